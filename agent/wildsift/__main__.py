@@ -1,0 +1,3 @@
+from wildsift.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""The command line. Commands import their machinery when they run, so that --help is quick."""
+
+import importlib
+import logging
+import os
+import sys
+
+import typer
+
+from wildsift import __version__
+from wildsift.errors import WildsiftError
+
+app = typer.Typer(
+    help="Active learning for wildlife cameras and sound recorders.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+for _name in "run station hub status restore classify evaluate replay export model doctor install".split():
+    try:
+        app.add_typer(importlib.import_module(f"wildsift.cli.{_name}").app)
+    except ModuleNotFoundError:
+        pass
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"wildsift {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: bool = typer.Option(
+        False, "--version", help="Show the version.", callback=_print_version, is_eager=True
+    ),
+) -> None:
+    # journald stamps each line itself.
+    stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
+    logging.basicConfig(format=f"{stamp}%(levelname)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("wildsift").setLevel(logging.INFO)
+
+
+def main() -> None:
+    # The matrices are small: more BLAS threads only cost memory and battery.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="wildsift")
+    except (WildsiftError, OSError) as error:
+        sys.exit(f"wildsift: {error}")

@@ -1,0 +1,58 @@
+"""SQLite as both station and hub use it: durable commits and numbered migrations."""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from wildsift.errors import WildsiftError
+
+
+def open_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
+    """Open the file's one writing connection, bringing its schema up to date.
+
+    Format version N is the result of the first N scripts. Write inside `with db:`.
+    """
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o750)
+        db = _connect(path, "rwc")
+        version = _format_version(db, path, len(migrations))
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = FULL")  # NORMAL can lose commits in a power cut.
+        for number, script in enumerate(migrations[version:], start=version + 1):
+            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+    except (OSError, sqlite3.Error) as error:
+        raise _cannot_open(path, error) from error
+    return db
+
+
+def read_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
+    """Open the file for reading, also while its daemon runs."""
+    if not path.is_file():
+        raise WildsiftError(f"There is no {path.name} in {path.parent}. Check --state.")
+    try:
+        db = _connect(path, "ro")
+        if _format_version(db, path, len(migrations)) < len(migrations):
+            raise WildsiftError(f"{path} has an older format. Start its service once to upgrade.")
+    except sqlite3.Error as error:
+        raise _cannot_open(path, error) from error
+    return db
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    db = sqlite3.connect(uri, uri=True, timeout=30, check_same_thread=False)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def _format_version(db: sqlite3.Connection, path: Path, newest: int) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > newest:
+        raise WildsiftError(f"{path} was written by a newer wildsift. Upgrade wildsift.")
+    return version
+
+
+def _cannot_open(path: Path, error: Exception) -> WildsiftError:
+    return WildsiftError(
+        f"Cannot open {path}: {error}. Check its rights and free space, or restore a backup."
+    )

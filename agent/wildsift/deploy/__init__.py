@@ -1,0 +1,1 @@
+"""Installing and checking a station or hub on its machine."""

@@ -1,0 +1,1 @@
+"""Records in the formats of ecologists' own tools, one file a format."""

@@ -1,0 +1,1 @@
+"""The dashboard's server: people, labels and pictures. It learns nothing itself."""

@@ -1,0 +1,1 @@
+"""The MQTT protocol and its delivery guarantees, shared by station and hub."""

@@ -1,0 +1,1 @@
+"""Fetch, verify and build the .tflite files that the recipes describe."""

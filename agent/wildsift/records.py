@@ -1,0 +1,61 @@
+"""What is known about a frame and its camera: the form that is reported, stored and exported."""
+
+from datetime import datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from wildsift.terms import Label, Light, Medium, Place, Verdict
+
+FrameId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
+Text = Annotated[str, StringConstraints(max_length=4096)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Record(BaseModel):
+    """One picture, or one segment of a recording."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    frame: FrameId
+    version: Count = 0  # Rises with every change, so the highest wins.
+    camera: Name  # A recorder counts as a camera.
+    file: Text  # Relative to the camera's folder, with forward slashes.
+    medium: Medium = "picture"
+    light: Light | None = None
+    burst: Count  # Unique within a station. The segments of a recording share one.
+    taken: datetime  # Without an offset it is the camera's own clock, uncorrected.
+    size: Count = 0
+    width: Count = 0
+    height: Count = 0
+    start_s: float | None = None
+    end_s: float | None = None
+
+    verdict: Verdict = "keep"
+    reason: Text = ""
+    place: Place = "folder"
+    model: Text = ""  # The model behind p_animal and detections.
+    p_animal: Share | None = None
+    detections: dict[Name, Share] = {}  # Sound: scientific name to probability.
+
+    label: Label | None = None
+    species: list[Name] = []
+    labelled_by: Name | None = None
+    labelled_at: datetime | None = None
+
+
+class Deployment(BaseModel):
+    """Where and when a camera stood. Any fact may be unknown."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    place: Name | None = None
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    time_zone: ZoneInfo | None = None
+    clock_correction_s: float = 0  # Added to the camera's clock on export.

@@ -1,0 +1,1 @@
+"""From a recording to the vectors that a model learns on."""

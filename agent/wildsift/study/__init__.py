@@ -1,0 +1,1 @@
+"""Work on a finished folder: classify, evaluate and replay."""

@@ -1,0 +1,20 @@
+"""The words that every part of wildsift shares."""
+
+from typing import Literal
+
+Medium = Literal["picture", "sound"]
+Light = Literal["color", "gray"]
+Method = Literal["default", "paper"]
+Strategy = Literal["emoc", "random", "entropy", "typiclust", "badge"]
+
+# All but "empty" mean keep. For sound, "empty" is no bird and "person" a human voice.
+Label = Literal["empty", "animal", "person", "vehicle", "unsure"]
+Verdict = Literal["keep", "empty", "unreadable"]
+
+# Where a frame's file is. "gone" means that something other than wildsift removed it.
+Place = Literal["folder", "quarantine", "deleted", "gone"]
+
+# What each label teaches; "unsure" teaches nothing.
+TARGETS: dict[Label, float] = {"empty": -1.0, "animal": 1.0, "person": 1.0, "vehicle": 1.0}
+
+DAY = 86_400.0

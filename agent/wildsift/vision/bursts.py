@@ -1,0 +1,36 @@
+"""Frames of one camera that were taken in one go."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+GAP_S = 10.0
+MAX_FRAMES = 20
+MAX_SPAN_S = 120.0
+_EARLIEST_S = 365 * 86_400.0  # A time in 1970 comes from a clock that was never set.
+
+
+def seconds(taken: datetime) -> float:
+    """A capture time on one line, with a camera's own clock read as UTC."""
+    return (taken if taken.tzinfo else taken.replace(tzinfo=UTC)).timestamp()
+
+
+def group_bursts(times: Sequence[float], gap: float = GAP_S) -> list[list[int]]:
+    """Indices into `times`, burst by burst in time order. Untrustworthy times give lone frames."""
+    repeats = Counter(times)
+
+    def trusted(time: float) -> bool:
+        return time > _EARLIEST_S and repeats[time] <= MAX_FRAMES  # More is a stuck clock.
+
+    def joins(burst: list[int], time: float) -> bool:
+        first, last = times[burst[0]], times[burst[-1]]
+        fits = len(burst) < MAX_FRAMES and time - first <= MAX_SPAN_S
+        return fits and gap > 0 and time - last <= gap and trusted(time) and trusted(last)
+
+    bursts: list[list[int]] = []
+    for index in sorted(range(len(times)), key=times.__getitem__):
+        if bursts and joins(bursts[-1], times[index]):
+            bursts[-1].append(index)
+        else:
+            bursts.append([index])
+    return bursts

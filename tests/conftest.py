@@ -1,0 +1,75 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from tests.support import WILDSIFT, Mosquitto, missing, program
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The real frames and recordings. Copy a folder before pointing a station at it."""
+    folder = os.environ.get("WILDSIFT_DATA")
+    if not folder or not Path(folder).is_dir():
+        missing("WILDSIFT_DATA does not name the folder of real frames and recordings")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def model_file():
+    from wildsift.modelkit.models import ensure_model
+
+    return ensure_model("inception-v3")
+
+
+@pytest.fixture(scope="session")
+def embedder(model_file):
+    from wildsift.vision.embedder import Embedder
+
+    return Embedder(model_file)
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    broker = Mosquitto(tmp_path).start()
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Start wildsift commands in the background; each one's output is in its `log` file."""
+    processes = []
+
+    def start(*arguments, env=None):
+        log = tmp_path / f"process-{len(processes)}.log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [*WILDSIFT, *map(str, arguments)],
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                env=os.environ | {"PYTHONUNBUFFERED": "1"} | (env or {}),
+            )
+        process.log = log
+        processes.append(process)
+        return process
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+        print(process.log.read_text()[-4000:])
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        yield chromium
+        chromium.close()
