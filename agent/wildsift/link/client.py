@@ -152,7 +152,7 @@ class Link:
     def _on_message(self, _c: Client, _u: object, message: MQTTMessage) -> None:
         if address := parse_topic(message.topic):
             # One byte over the limit is enough for the parser to refuse it.
-            payload = message.payload[: MAX_MESSAGE_BYTES + 1]
+            payload = bytes(message.payload[: MAX_MESSAGE_BYTES + 1])
             self._inbox.put(Incoming(*address, payload, bool(message.retain)))
             self._wake.set()
 
