@@ -1,0 +1,92 @@
+"""Gaussian process label regression in closed form (Auer et al. 2021, section 3.1)."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from wildsift.learning.kernel import Floats, Kernel
+
+Prior = float | Callable[[Floats], Floats]
+
+
+class GaussianProcess:
+    """The posterior after n labels, where n may be 0.
+
+    Targets are [n] or, for several outputs that share one factorization, [n, outputs]. `noise` is
+    the variance of all labels or of each. `prior` is the mean before any label. Predictions have
+    the precision of the vectors asked about; the factorization is always in float64.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        vectors: Floats,
+        targets: Floats,
+        noise: float | Floats,
+        prior: Prior = 0.0,
+    ) -> None:
+        self.kernel = kernel
+        self.prior = prior
+        self.vectors: Floats = np.empty((0, vectors.shape[1]))
+        self.targets: Floats = np.empty((0, *targets.shape[1:]))
+        # With K + noise = L Lᵀ, these are L⁻¹ and L⁻¹ (targets - prior). Both grow by rows.
+        self._whitener: Floats = np.empty((0, 0))
+        self._residuals = self.targets
+        self.add(vectors, targets, noise)
+
+    def add(self, vectors: Floats, targets: Floats, noise: float | Floats) -> None:
+        """Learn more labels, in O(n²) each."""
+        if not len(vectors):
+            return
+        vectors = vectors.astype(np.float64)
+        known = self.whiten(vectors)
+        novel = self.kernel(vectors, vectors) - known @ known.T
+        novel[np.diag_indices_from(novel)] += noise
+        corner = solve_triangular(cholesky(novel, lower=True), np.eye(len(novel)), lower=True)
+        surprise = targets - self.mean(vectors, known)
+        self._whitener = np.block(
+            [
+                [self._whitener, np.zeros((len(self.vectors), len(vectors)))],
+                [-corner @ (known @ self._whitener), corner],
+            ]
+        )
+        self._residuals = np.concatenate([self._residuals, corner @ surprise])
+        self.vectors = np.concatenate([self.vectors, vectors])
+        self.targets = np.concatenate([self.targets, targets])
+        self.__dict__.pop("_weights", None)
+
+    def whiten(self, vectors: Floats) -> Floats:
+        """Rows whose products are the share of the prior covariance that the labels explain."""
+        whitened: Floats = self._similarity(vectors) @ self._whitener.T.astype(vectors.dtype)
+        return whitened
+
+    def mean(self, vectors: Floats, whitened: Floats | None = None) -> Floats:
+        """The posterior mean. A caller that has `whiten(vectors)` can save computing it again."""
+        if whitened is None:
+            learned = self._similarity(vectors) @ self._weights
+        else:
+            learned = whitened @ self._residuals
+        mean: Floats = learned + (self.prior(vectors) if callable(self.prior) else self.prior)
+        return mean
+
+    def variance(self, vectors: Floats, whitened: Floats | None = None) -> Floats:
+        """The posterior variance of the latent function, without label noise."""
+        whitened = self.whiten(vectors) if whitened is None else whitened
+        explained = np.einsum("ij,ij->i", whitened, whitened)
+        variance: Floats = np.maximum(self.kernel.diagonal(vectors) - explained, 0)
+        return variance
+
+    def leave_one_out(self) -> Floats:
+        """The mean at each labelled vector, had that label been left out."""
+        precision = np.einsum("ij,ij->j", self._whitener, self._whitener)
+        means: Floats = self.targets - (self._weights.T / precision).T
+        return means
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self._whitener.T @ self._residuals
+
+    def _similarity(self, vectors: Floats) -> Floats:
+        return self.kernel(vectors, self.vectors.astype(vectors.dtype, copy=False))
