@@ -25,7 +25,6 @@ class QuestionSettings(Section):
 
 
 class DiscardSettings(Section):
-    enabled: bool = True
     dry_run: bool = False
     keep_whole_bursts: bool = True
     quarantine: SettingPath | None = None
