@@ -19,6 +19,11 @@ MAX_WITNESSES = 512
 Importance = Callable[[Floats, Floats], Floats]
 
 
+def changes(gp: GaussianProcess, pool: Floats, noise: float) -> Floats:
+    """The EMOC of each vector in the pool, averaged over the pool and the labelled vectors."""
+    return _Outlook(gp, pool, noise, pool[:0], None).changes()
+
+
 def pick(
     gp: GaussianProcess,
     pool: Floats,
@@ -36,44 +41,62 @@ def pick(
     indices, values = np.empty(count, np.intp), np.empty(count)
     if not count:
         return indices, values
-
     asked = pool[:0] if pending is None else pending.reshape(-1, pool.shape[1])
-    points = np.concatenate([pool, gp.vectors, asked], dtype=pool.dtype)
-    candidates = slice(len(pool))
-    witnesses = spread(len(pool) + len(gp.vectors), MAX_WITNESSES)
-
-    known = gp.whiten(points)
-    mean, variance = gp.mean(points, known), gp.variance(points, known)
-    surprise = _expected_surprise(mean[candidates], variance[candidates])
-    weights = np.ones(len(witnesses), pool.dtype)
-    if importance:
-        weights *= importance(mean[witnesses], variance[witnesses])
-    weights /= len(witnesses)
-
-    def assume_answered(rows: Indices) -> Floats:
-        """The factor that answers at these points take off the covariance."""
-        covariance = gp.kernel(points, points[rows]) - known @ known[rows].T
-        root = np.linalg.cholesky(covariance[rows] + noise * np.eye(len(rows)))
-        factor: Floats = covariance @ np.linalg.inv(root).T.astype(pool.dtype)
-        return factor
-
-    if len(asked):
-        known = np.hstack([known, assume_answered(np.arange(-len(asked), 0))])
-    covariance = gp.kernel(pool, points[witnesses])
-    covariance -= known[candidates] @ known[witnesses].T
-    scratch = np.empty_like(covariance)
-
+    outlook = _Outlook(gp, pool, noise, asked, importance)
     for turn in range(count):
         if turn:
-            factor = assume_answered(indices[turn - 1 : turn])
-            known = np.hstack([known, factor])
-            covariance -= np.multiply(factor[candidates], factor[witnesses].T, out=scratch)
-        reach = np.abs(covariance, out=scratch) @ weights
-        change = surprise * reach / (gp.variance(pool, known[candidates]) + noise)
+            outlook.ask(indices[turn - 1 : turn])
+        change = outlook.changes()
         change[indices[:turn]] = -np.inf
         indices[turn] = change.argmax()
         values[turn] = change[indices[turn]]
     return indices, values
+
+
+class _Outlook:
+    """The posterior covariance of candidates and witnesses, as questions shrink it."""
+
+    def __init__(
+        self,
+        gp: GaussianProcess,
+        pool: Floats,
+        noise: float,
+        pending: Floats,
+        importance: Importance | None,
+    ) -> None:
+        self._kernel, self._noise = gp.kernel, noise
+        self._points = points = np.concatenate([pool, gp.vectors, pending], dtype=pool.dtype)
+        self._candidates = candidates = slice(len(pool))
+        self._witnesses = witnesses = spread(len(pool) + len(gp.vectors), MAX_WITNESSES)
+        self._known = known = gp.whiten(points)
+
+        mean, variance = gp.mean(points, known), gp.variance(points, known)
+        self._variance = variance[candidates]
+        self._surprise = _expected_surprise(mean[candidates], self._variance)
+        self._weights = np.full(len(witnesses), 1 / len(witnesses), pool.dtype)
+        if importance:
+            self._weights *= importance(mean[witnesses], variance[witnesses])
+        self._covariance = gp.kernel(pool, points[witnesses])
+        self._scratch = known[candidates] @ known[witnesses].T
+        self._covariance -= self._scratch
+        if len(pending):
+            self.ask(np.arange(-len(pending), 0))
+
+    def changes(self) -> Floats:
+        reach = np.abs(self._covariance, out=self._scratch) @ self._weights
+        change: Floats = self._surprise * reach / (self._variance + self._noise)
+        return change
+
+    def ask(self, rows: Indices) -> None:
+        """Take off the covariance what answers at these points will explain."""
+        points, known = self._points, self._known
+        covariance = self._kernel(points, points[rows]) - known @ known[rows].T
+        root = np.linalg.cholesky(covariance[rows] + self._noise * np.eye(len(rows)))
+        factor = covariance @ np.linalg.inv(root).T.astype(points.dtype)
+        self._known = np.hstack([known, factor])
+        self._variance -= np.square(factor[self._candidates]).sum(axis=1)
+        np.dot(factor[self._candidates], factor[self._witnesses].T, out=self._scratch)
+        self._covariance -= self._scratch
 
 
 def _expected_surprise(mean: Floats, variance: Floats) -> Floats:
