@@ -1,0 +1,49 @@
+"""What one look at a frame yields: one decode and one pass through the network."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from wildsift.terms import Light
+from wildsift.vision.decode import decode
+from wildsift.vision.embedder import SIDE, Embedder
+from wildsift.vision.light import light_of
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    light: Light
+    width: int
+    height: int
+    flaw: str | None  # Why a strict decode failed. Such a frame is always kept.
+    pooled: NDArray[np.float32]
+    maps: tuple[NDArray[np.int8], ...]
+    evidence: NDArray[np.float32]
+
+    def to_bytes(self) -> bytes:
+        arrays = [self.pooled, self.evidence, *self.maps]
+        layout = [(array.dtype.str, array.shape) for array in arrays]
+        head = json.dumps([self.light, self.width, self.height, self.flaw, layout])
+        return b"".join([head.encode(), b"\n", *(array.tobytes() for array in arrays)])
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Sight":
+        offset = data.index(b"\n") + 1
+        light, width, height, flaw, layout = json.loads(data[:offset])
+        arrays = []
+        for kind, shape in layout:
+            arrays.append(np.ndarray(shape, kind, data, offset).copy())
+            offset += arrays[-1].nbytes
+        pooled, evidence, *maps = arrays
+        return cls(light, width, height, flaw, pooled, tuple(maps), evidence)
+
+
+def look(data: bytes, embedder: Embedder) -> Sight:
+    """Raises UnreadableError if nothing can be seen in `data`."""
+    picture = decode(data, SIDE)
+    pixels = np.asarray(picture.image.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    features = embedder.embed(pixels)
+    return Sight(light_of(pixels), picture.width, picture.height, picture.flaw, *features)
