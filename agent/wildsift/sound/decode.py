@@ -1,0 +1,119 @@
+"""Recordings as mono samples, a block at a time, and when they began."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+from wildsift.errors import UnreadableError
+
+Samples = NDArray[np.float32]
+
+MIN_RATE, MAX_RATE = 1_000, 1_000_000
+_BLOCK_VALUES = 2**16
+
+_STAMP = re.compile(r"(?<!\d)(\d{8})[_$T-](\d{6})(?!\d)")  # AudioMoth and Song Meter.
+_HEX_STAMP = re.compile(r"[5-7][0-9A-F]{7}")  # Early AudioMoths: Unix time, from 2012 on.
+_AUDIOMOTH_ZONE = re.compile(r"\(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\) by AudioMoth")
+_WRONG_SIZE = re.compile(r"^(RIFF|data) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+
+
+def start_time(path: Path) -> datetime:
+    """From the name, else the file's time. Without an offset it is the recorder's own clock."""
+    if stamp := _STAMP.search(path.stem):
+        with suppress(ValueError):
+            zone = _audiomoth_zone(path)
+            return datetime.fromisoformat(f"{stamp[1]}T{stamp[2]}{zone}")
+    changed = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    if _HEX_STAMP.fullmatch(path.stem) and (not path.stem.isdigit() or _audiomoth_zone(path)):
+        return datetime.fromtimestamp(int(path.stem, 16), UTC)
+    return changed
+
+
+def _audiomoth_zone(path: Path) -> str:
+    """The offset, such as +02:00, that an AudioMoth notes in its header."""
+    with suppress(UnreadableError), _open(path) as file:
+        if zone := _AUDIOMOTH_ZONE.search(file.comment):
+            return f"{zone[1] or '+'}{zone[2] or '':0>2}:{zone[3] or '00'}"
+    return ""
+
+
+def duration(path: Path) -> float:
+    """Seconds, as the header has them."""
+    with _open(path) as file:
+        return float(file.frames / file.samplerate)
+
+
+def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
+    """The whole recording. Damage raises UnreadableError after the sound that precedes it."""
+    with _open(path) as file:
+        resampler = soxr.ResampleStream(file.samplerate, rate, 1)
+        size, frames = min(file.samplerate, _BLOCK_VALUES // file.channels), 0
+        try:
+            while len(block := _read_mono(file, size)):
+                frames += len(block)
+                yield resampler.resample_chunk(block)
+            flaw = _flaw(file, frames)
+        except soundfile.LibsndfileError:
+            flaw = "is damaged or cut off"
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+        if flaw:
+            raise UnreadableError(
+                f"The recording {flaw} after {frames / file.samplerate:.1f} s. "
+                "Copy it again, or check the recorder's card and battery."
+            )
+
+
+def read_span(path: Path, start_s: float, end_s: float, rate: int) -> Samples:
+    with _open(path) as file:
+        file.seek(round(start_s * file.samplerate))
+        samples = _read_mono(file, round((end_s - start_s) * file.samplerate))
+        if not len(samples):
+            raise UnreadableError(f"The recording ends before {start_s:g} s. Was it replaced?")
+        return np.asarray(soxr.resample(samples, file.samplerate, rate))
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[soundfile.SoundFile]:
+    # By descriptor, so that a missing file stays an OSError and any name works.
+    with path.open("rb") as stream:
+        try:
+            with soundfile.SoundFile(stream.fileno(), closefd=False) as file:
+                if not MIN_RATE <= file.samplerate <= MAX_RATE:
+                    raise UnreadableError(
+                        f"The recording's rate of {file.samplerate} Hz is outside "
+                        f"{MIN_RATE:,} to {MAX_RATE:,} Hz. Resample it."
+                    )
+                yield file
+        except soundfile.LibsndfileError as error:
+            raise UnreadableError(
+                f"Not a readable WAV, FLAC, Ogg or MP3 recording ({error.error_string.strip('. ')})."
+                " Copy it again or convert it."
+            ) from error
+
+
+def _read_mono(file: soundfile.SoundFile, frames: int) -> Samples:
+    channels = file.read(frames, dtype="float32", always_2d=True)
+    # A file of floats can hold NaN or huge values, which would spread to every later score.
+    channels = np.nan_to_num(channels, copy=False).clip(-(2.0**31), 2.0**31)
+    return np.asarray(channels @ np.full(file.channels, 1 / file.channels, np.float32))
+
+
+def _flaw(file: soundfile.SoundFile, frames: int) -> str | None:
+    """libsndfile reads most cut-off files without complaint, but for a line in its log."""
+    if not frames:
+        return "ends"
+    if frames < file.frames or "lacks an end-of-stream bit" in file.extra_info:
+        return "is cut off"
+    for chunk, stated, found in _WRONG_SIZE.findall(file.extra_info):
+        if chunk == "data" and int(stated) > int(found):
+            return "is cut off"
+        if chunk == "RIFF" and int(found) - int(stated) > file.samplerate:
+            return "has an unfinished header and stops"
+    return None
