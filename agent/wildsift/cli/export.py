@@ -1,0 +1,86 @@
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wildsift.errors import WildsiftError
+from wildsift.paths import default_state
+
+if TYPE_CHECKING:
+    from wildsift.records import Deployment, Record
+
+app = typer.Typer()
+
+DeploymentsOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--deployments",
+        metavar="CSV",
+        help="A row for each camera: camera, place, latitude, longitude, start, end, time_zone,"
+        " clock_correction_s.",
+    ),
+]
+ProjectOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--project",
+        metavar="TOML",
+        exists=True,
+        dir_okay=False,
+        help="For camtrap-dp: title, contact, sampling_design and capture_method.",
+    ),
+]
+
+
+@app.command()
+def export(
+    format: Annotated[str, typer.Option(help="csv, megadetector, coco, camtrap-dp or raven.")],
+    out: Annotated[Path, typer.Option(help="The file to write; for camtrap-dp a folder or .zip.")],
+    state: Annotated[Path | None, typer.Option(help="A station's or a hub's state folder.")] = None,
+    deployments: DeploymentsOption = None,
+    project: ProjectOption = None,
+) -> None:
+    """Write the records of a station or hub for other tools, discarded frames included."""
+    state = state or default_state()
+    # Where both share a folder, the station's records are the complete ones.
+    if (state / "station.db").exists():
+        from wildsift.station.records import read_deployments, read_records
+    elif (state / "hub.db").exists():
+        from wildsift.hub.records import read_deployments, read_records
+    else:
+        raise WildsiftError(f"There is no station.db or hub.db in {state}. Check --state.")
+    if out.resolve() in (state.resolve() / "station.db", state.resolve() / "hub.db"):
+        raise WildsiftError(f"{out} is the state itself. Choose another --out.")
+    export_records(format, read_records(state), read_deployments(state), deployments, project, out)
+
+
+def export_records(
+    format: str,
+    records: "Iterable[Record]",
+    deployments: "Mapping[str, Deployment]",
+    deployments_file: Path | None,
+    project_file: Path | None,
+    out: Path,
+) -> None:
+    from wildsift.export.camtrap import MissingFactsError
+    from wildsift.export.deployments import read_deployments
+    from wildsift.export.formats import write_export
+    from wildsift.export.project import Project
+    from wildsift.settings import load_settings
+
+    if deployments_file:
+        if deployments_file.resolve() in (out.resolve(), out.resolve() / "deployments.csv"):
+            raise WildsiftError(f"The export would replace {deployments_file}. Change --out.")
+        deployments = read_deployments(deployments_file, deployments)
+    project = load_settings(Project, project_file, {})
+    try:
+        summary = write_export(format, records, deployments, project, out)
+    except MissingFactsError as error:
+        raise WildsiftError(
+            f"{error} They go in the files of --project and --deployments."
+        ) from error
+    for note in summary.notes:
+        print(note, file=sys.stderr)
+    print(f"Wrote {summary.records:,} records to {out}.")

@@ -1,0 +1,117 @@
+"""The formats, and the one way to write them."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from wildsift.errors import WildsiftError
+from wildsift.export.camtrap import DESCRIPTOR, write_camtrap
+from wildsift.export.coco import write_coco
+from wildsift.export.dataset import Dataset
+from wildsift.export.megadetector import write_megadetector
+from wildsift.export.project import Project
+from wildsift.export.table import write_table
+from wildsift.records import Deployment, Record
+from wildsift.terms import Medium
+
+
+class Format(NamedTuple):
+    title: str
+    suffix: str
+    media_type: str
+    write: Callable[[Dataset, Path], None]
+    media: tuple[Medium, ...] = ("picture",)
+
+
+FORMATS = {
+    "csv": Format("CSV", ".csv", "text/csv", write_table, ("picture", "sound")),
+    "megadetector": Format("MegaDetector JSON", ".json", "application/json", write_megadetector),
+    "coco": Format("COCO Camera Traps", ".json", "application/json", write_coco),
+    "camtrap-dp": Format("Camtrap DP", ".zip", "application/zip", write_camtrap),
+}
+
+
+class Summary(NamedTuple):
+    records: int
+    notes: list[str]  # What the user should know before relying on the export.
+
+
+def write_export(
+    format: str,
+    records: Iterable[Record],
+    deployments: Mapping[str, Deployment],
+    project: Project,
+    out: Path,
+) -> Summary:
+    """Whatever is at `out` is replaced only once the whole export is on disk."""
+    if format not in FORMATS:
+        raise WildsiftError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    chosen = FORMATS[format]
+    out = out.resolve()
+    try:
+        beside = out if out.is_dir() else out.parent  # A rename cannot leave its file system.
+        beside.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".wildsift-export-", dir=beside) as scratch:
+            staged = Path(scratch, f"export{out.suffix}")
+            spool = Path(scratch, "records")
+            with closing(Dataset(records, chosen.media, deployments, project, spool)) as dataset:
+                if not dataset.counts:
+                    raise WildsiftError(_nothing_to_export(chosen, dataset))
+                chosen.write(dataset, staged)
+            _publish(staged, out)
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise WildsiftError(
+            f"Cannot write {out}: {cause}. Check the path, its rights and free space."
+        ) from error
+    return Summary(dataset.counts.total(), list(_notes(chosen, dataset, deployments)))
+
+
+def _publish(staged: Path, out: Path) -> None:
+    for file in staged.iterdir() if staged.is_dir() else [staged]:
+        with file.open("rb+") as written:
+            os.fsync(written.fileno())
+    if not (staged.is_dir() and out.is_dir()):
+        staged.replace(out)
+        return
+    # The folder may be the pictures' own, so only the package's files are touched.
+    files = sorted(staged.iterdir(), key=lambda file: file.name == DESCRIPTOR)
+    taken = [file.name for file in files if (out / file.name).exists()]
+    if taken and DESCRIPTOR not in taken:
+        raise WildsiftError(f"{out / taken[0]} is not part of an export. Choose another folder.")
+    for file in files:
+        file.replace(out / file.name)
+
+
+def _nothing_to_export(chosen: Format, dataset: Dataset) -> str:
+    if dataset.left_out:
+        return f"{chosen.title} holds only {chosen.media[0]} records and there are none. Try csv."
+    return "There are no records to export yet."
+
+
+def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) -> Iterator[str]:
+    unused = sorted(given.keys() - dataset.counts.keys())
+    if unused and (bare := sorted(dataset.counts.keys() - given.keys())):
+        yield (
+            f"There is a deployment for {', '.join(unused)} but none for {', '.join(bare)}:"
+            " check the cameras' names."
+        )
+    if dataset.left_out:
+        yield (
+            f"{chosen.title} holds only {chosen.media[0]} records:"
+            f" {dataset.left_out:,} others are left out, and csv has them."
+        )
+    if dataset.without_offset and chosen.write is not write_megadetector:
+        yield (
+            f"Times of {', '.join(sorted(dataset.without_offset))} have no UTC offset:"
+            " give the deployment's time_zone and start."
+        )
+    for camera, count in dataset.outside.items():
+        yield (
+            f"{count:,} records of {camera} lie outside its deployment:"
+            " check its start, end and clock_correction_s."
+        )
