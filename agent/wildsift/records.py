@@ -23,7 +23,7 @@ class Record(BaseModel):
     frame: FrameId
     version: Count = 0  # Rises with every change, so the highest wins.
     camera: Name  # A recorder counts as a camera.
-    file: Text  # Relative to the camera's folder, with forward slashes.
+    file: Text  # Relative to the watched folder, with forward slashes.
     medium: Medium = "picture"
     light: Light | None = None
     burst: Count  # Unique within a station. The segments of a recording share one.

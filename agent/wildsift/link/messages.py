@@ -65,6 +65,7 @@ class Question(Json):
     expires_in_s: float = 0
     parts: list[Part] = []
     focus: tuple[Share, Share, Share, Share] | None = None  # The crop's x, y, width, height.
+    comparison: FrameId | None = None  # The frame that the comparison picture shows.
     suggestions: dict[Name, Name] = {}  # Sound: scientific to common name, alphabetical.
     recheck: Count | None = None  # Asks again about the label that has this revision.
 
@@ -176,6 +177,7 @@ class Hello(Json):
     """The hub is listening: send whatever it has not acknowledged."""
 
     subject = "hello"
+    hub: Name | None = None  # Names the hub's database. A new one is told everything again.
 
 
 @dataclass(frozen=True)
