@@ -1,6 +1,7 @@
 """Labels that people made elsewhere: a CSV, or COCO Camera Traps JSON."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -117,7 +118,7 @@ def _fold(name: str) -> str:
 
 
 def _spelling(label: str) -> str:
-    return " ".join(label.casefold().replace("_", " ").split())
+    return " ".join(re.findall(r"[^\W_]+", label.casefold()))
 
 
 def _read_csv(path: Path) -> Iterator[LabelRow]:
@@ -154,6 +155,7 @@ class _Category(_Entry):
 class _Annotation(_Entry):
     image_id: str
     category_id: str
+    decided_by: str | None = None  # wildsift's own exports mark the model's guesses.
 
 
 class _Coco(_Entry):
@@ -179,7 +181,8 @@ def _read_coco(path: Path) -> Iterator[LabelRow]:
                 f"{path} annotation {number}: category {annotation.category_id} is not listed."
                 " Add it to categories."
             )
-        names[annotation.image_id].append(categories[annotation.category_id])
+        if annotation.decided_by != "model":
+            names[annotation.image_id].append(categories[annotation.category_id])
     for number, image in enumerate(coco.images, 1):
         for name in names[image.id]:
             label = _SPELLINGS.get(_spelling(name))  # Every other category is a species.

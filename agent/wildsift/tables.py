@@ -40,22 +40,19 @@ def read_table(
     `aliases` gives a column's other names, best first: {"file": ["filename", "path"]}.
     """
     text = read_text(path)
-    try:
-        separator, start, columns = _find_header(path, text, required, aliases or {})
-        lines = _lines(text, separator)
-        header = next(islice(lines, start - 1, None))
-        rows = []
-        for number, cells in enumerate(lines, start + 1):
-            if any(cells[len(header) :]):
-                raise WildsiftError(
-                    f"{path} row {number} has more cells than the header."
-                    f" Put quotes around a cell that contains {separator!r}."
-                )
-            if any(cells) and cells != header:  # Joined files repeat their header.
-                cells += [""] * (len(header) - len(cells))
-                rows.append(Row(number, dict(zip(columns, map(_as_typed, cells), strict=False))))
-    except csv.Error as error:
-        raise WildsiftError(f"{path} is not a CSV file: {error}. Check its quotes.") from error
+    separator, start, columns = _find_header(path, text, required, aliases or {})
+    lines = _lines(path, text, separator, strict=True)  # Or an open quote would swallow rows.
+    header = next(islice(lines, start - 1, None))
+    rows = []
+    for number, cells in enumerate(lines, start + 1):
+        if any(cells[len(header) :]):
+            raise WildsiftError(
+                f"{path} row {number} has more cells than the header."
+                f" Put quotes around a cell that contains {separator!r}."
+            )
+        if any(cells) and cells != header:  # Joined files repeat their header.
+            cells += [""] * (len(header) - len(cells))
+            rows.append(Row(number, dict(zip(columns, map(_as_typed, cells), strict=False))))
     return rows
 
 
@@ -75,9 +72,17 @@ def _as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell.startswith(_FORMULA_STARTS, 1) else cell
 
 
-def _lines(text: str, separator: str) -> Iterator[list[str]]:
-    for cells in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in cells]
+def _lines(path: Path, text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    number = 1
+    try:
+        for cells in reader:
+            yield [cell.strip() for cell in cells]
+            number += 1
+    except csv.Error as error:
+        raise WildsiftError(f"{path} row {number}: {error}. Check its quotes.") from error
 
 
 def _find_header(
@@ -86,7 +91,8 @@ def _find_header(
     """The separator, the header's row number and its column names."""
     absent = list(required)
     for separator in _SEPARATORS:
-        for number, cells in enumerate(islice(_lines(text, separator), _HEADER_WITHIN_ROWS), 1):
+        lines = _lines(path, text, separator)
+        for number, cells in enumerate(islice(lines, _HEADER_WITHIN_ROWS), 1):
             columns = _column_names(cells, aliases)
             absent = min(absent, [name for name in required if name not in columns], key=len)
             if not absent:
