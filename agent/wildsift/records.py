@@ -23,7 +23,7 @@ class Record(BaseModel):
     frame: FrameId
     version: Count = 0  # Rises with every change, so the highest wins.
     camera: Name  # A recorder counts as a camera.
-    file: Text  # Relative to the watched folder, with forward slashes.
+    file: Text  # Relative to the camera's folder, with forward slashes.
     medium: Medium = "picture"
     light: Light | None = None
     burst: Count  # Unique within a station. The segments of a recording share one.
@@ -31,7 +31,7 @@ class Record(BaseModel):
     size: Count = 0
     width: Count = 0
     height: Count = 0
-    start_s: float | None = None
+    start_s: float | None = None  # From `taken`, the start of the recording.
     end_s: float | None = None
 
     verdict: Verdict = "keep"
@@ -58,4 +58,5 @@ class Deployment(BaseModel):
     start: datetime | None = None
     end: datetime | None = None
     time_zone: ZoneInfo | None = None
+    clock_follows_daylight_saving: bool = False  # A Pi's does; a trail camera's does not.
     clock_correction_s: float = 0  # Added to the camera's clock on export.
