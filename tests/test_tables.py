@@ -22,7 +22,7 @@ def test_a_columns_own_name_wins_over_its_alias(tmp_path):
 
 def test_an_open_quote_does_not_swallow_the_rows_after_it(tmp_path):
     (tmp_path / "table.csv").write_text('file,note\na,"far\nb,near\n')
-    with pytest.raises(WildsiftError, match="row 2: .*quotes"):
+    with pytest.raises(WildsiftError, match=r"row 2: .*quotes"):
         read_table(tmp_path / "table.csv", ["file"])
 
 

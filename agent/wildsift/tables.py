@@ -63,6 +63,15 @@ def write_csv(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[objec
     writer.writerows(map(as_text, row) for row in rows)
 
 
+def save_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8", newline="") as out:
+            write_csv(out, columns, rows)
+    except OSError as error:
+        raise WildsiftError(f"Cannot write {path}: {error.strerror}. Check --out.") from error
+
+
 def as_text(cell: object) -> object:
     """Mark text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -12,6 +12,8 @@ from wildsift.learning.metrics import balanced_accuracy
 from wildsift.learning.threshold import ANIMAL_BURSTS_TO_DELETE, earned_threshold
 from wildsift.terms import Label, Method, Strategy, Verdict
 
+RECENT = 500  # How many of the newest vectors a judge is given.
+
 
 class Lessons(NamedTuple):
     """The labelled frames, oldest label first."""

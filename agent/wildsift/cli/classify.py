@@ -1,0 +1,80 @@
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from wildsift.cli.export import DeploymentsOption, ProjectOption, export_records
+from wildsift.errors import WildsiftError
+from wildsift.terms import Method, Verdict
+
+app = typer.Typer()
+
+
+@app.command()
+def classify(
+    folder: Annotated[Path, typer.Argument(help="Pictures or recordings, subfolders included.")],
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    labels: Annotated[
+        Path | None,
+        typer.Option(help="CSV of file,label or COCO JSON. Without it, nothing is judged empty."),
+    ] = None,
+    method: Annotated[
+        Method, typer.Option(help="The paper's method is for reference.")
+    ] = "default",
+    camera_per_subfolder: Annotated[
+        bool, typer.Option("--camera-per-subfolder", help="Each subfolder is its own camera.")
+    ] = False,
+    region: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CAMERA,CAMERA", help="Cameras that share one model. Repeatable."),
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
+    format: Annotated[
+        str | None, typer.Option(help="Write one of the formats of `wildsift export` instead.")
+    ] = None,
+    deployments: DeploymentsOption = None,
+    project: ProjectOption = None,
+) -> None:
+    """Judge every frame of a folder as a station would. Moves nothing; resumes if interrupted."""
+    from wildsift.labels import read_labels
+    from wildsift.study.classify import COLUMNS, as_records, as_rows, classify_folder
+    from wildsift.tables import save_csv
+
+    folder = Path(os.path.abspath(folder))
+    _check_arguments(folder, out, labels, format)
+    regions = [[camera.strip() for camera in names.split(",")] for names in region or []]
+    given = read_labels(labels, folder) if labels else []
+    results, models = classify_folder(folder, given, method, camera_per_subfolder, regions, model)
+    if format:
+        records = as_records(results, method, camera_per_subfolder)
+        export_records(format, records, {}, deployments, project, out)
+    else:
+        save_csv(out, COLUMNS, as_rows(results))
+        print(f"Wrote {len(results):,} rows to {out}.")
+    verdicts = Counter(result.verdict for result in results)
+    print(", ".join(f"{verdict}: {verdicts[verdict]:,}" for verdict in get_args(Verdict)))
+    for name, light, standing, suspect in models:
+        print(f"{name}, {light}: {standing.summary}")
+        if suspect:
+            print(f"  Check the label of {suspect.file.name} in row {suspect.row}: it looks wrong.")
+
+
+def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:
+    """A mistake must show now, not after an hour's work."""
+    from wildsift.export.formats import FORMATS
+    from wildsift.folders import check_folder, is_medium
+
+    check_folder(folder)
+    if format and format not in FORMATS:
+        raise WildsiftError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if labels and out.exists() and labels.exists() and out.samefile(labels):
+        raise WildsiftError(f"{out} holds your labels. Choose another --out.")
+    if is_medium(out.name, "picture") or is_medium(out.name, "sound"):
+        raise WildsiftError(f"{out} is the name of a picture or recording. Choose another --out.")
+    if out.is_dir() and format != "camtrap-dp":
+        raise WildsiftError(f"{out} is a folder. Give --out a file name, such as verdicts.csv.")
+    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not os.access(existing, os.W_OK):
+        raise WildsiftError(f"Cannot write to {existing}. Choose another --out.")
