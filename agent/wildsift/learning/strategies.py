@@ -103,7 +103,7 @@ def _squared_distances(vectors: Array) -> Array:
     distances *= -2
     distances += lengths
     distances += lengths[:, None]
-    return np.maximum(distances, 0, out=distances)  # type: ignore[no-any-return]
+    return np.maximum(distances, 0, out=distances)
 
 
 def _seeds(distances: Callable[[int], Array], first: int, count: int, rng: Generator) -> list[int]:

@@ -18,7 +18,7 @@ _RANGE_DB = (30, 55)  # From white to black: as wide as the sound needs, within 
 
 
 def clip(path: Path, start_s: float, end_s: float) -> dict[str, bytes]:
-    """The clip is Opus in Ogg, and the preview a JPEG of 0 to 12 kHz over the clip's full length."""
+    """The clip is Opus in Ogg, and the preview a JPEG of 0 to 12 kHz over its full length."""
     samples = read_span(path, start_s, end_s, _RATE)
     samples = np.pad(samples - samples.mean(), (0, max(0, _RATE // 10 - len(samples))))
     # Field recordings are quiet. Digital silence is not raised into noise.

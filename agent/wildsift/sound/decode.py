@@ -92,9 +92,9 @@ def _open(path: Path) -> Iterator[soundfile.SoundFile]:
                     )
                 yield file
         except soundfile.LibsndfileError as error:
+            cause = error.error_string.strip(". ")
             raise UnreadableError(
-                f"Not a readable WAV, FLAC, Ogg or MP3 recording ({error.error_string.strip('. ')})."
-                " Copy it again or convert it."
+                f"Not a readable WAV, FLAC, Ogg or MP3 recording ({cause}). Copy it again."
             ) from error
 
 

@@ -1,0 +1,57 @@
+"""What a sound model knows before any label: a linear layer from embeddings to species."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wildsift.learning.kernel import Floats
+
+UNKNOWN = -20.0  # The log odds of a species that the layer lacks.
+_CHUNK = 128  # Segments scored against every species at once.
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A vector holds the embeddings of a segment's `windows`, end to end.
+
+    A species scores as in its best window, so a short call is not averaged away.
+    """
+
+    windows: int = 1
+    rows: Mapping[str, int] = field(default_factory=dict)  # Each species' row of the layer.
+    weights: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    bias: Floats = field(default_factory=lambda: np.zeros(0))
+    voice_row: int | None = None
+
+    def embeddings(self, vectors: Floats) -> Floats:
+        """The mean over each segment's windows."""
+        return np.asarray(self._split(vectors).mean(axis=1))
+
+    def log_odds(self, vectors: Floats, species: Sequence[str]) -> Floats:
+        scores = np.full((len(vectors), len(species)), UNKNOWN)
+        if known := [column for column, name in enumerate(species) if name in self.rows]:
+            scores[:, known] = self._score(vectors, [self.rows[species[i]] for i in known])
+        return scores
+
+    def best_log_odds(self, vectors: Floats) -> dict[str, float]:
+        """Every species, at the segment where it scores highest."""
+        best = np.full(len(self.bias), UNKNOWN)
+        for start in range(0, len(vectors) if self.rows else 0, _CHUNK):
+            scores = self._score(vectors[start : start + _CHUNK], slice(None))
+            best = np.maximum(best, scores.max(axis=0))
+        return dict(zip(self.rows, best[list(self.rows.values())].tolist(), strict=True))
+
+    def voice_log_odds(self, vectors: Floats) -> Floats:
+        if self.voice_row is None:
+            return np.full(len(vectors), UNKNOWN)
+        return self._score(vectors, [self.voice_row])[:, 0]
+
+    def _score(self, vectors: Floats, rows: list[int] | slice) -> Floats:
+        windows, weights = self._split(vectors), self.weights[rows]
+        scores = windows.reshape(-1, windows.shape[2]) @ weights.T + self.bias[rows]
+        return np.asarray(scores.reshape(len(vectors), self.windows, len(weights)).max(axis=1))
+
+    def _split(self, vectors: Floats) -> Floats:
+        shape = len(vectors), self.windows, vectors.shape[1] // self.windows
+        return vectors.astype(np.float32, copy=False).reshape(shape)

@@ -1,0 +1,200 @@
+"""Which species are in a segment of sound, and which segments to ask a person about."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from wildsift.learning import emoc, strategies
+from wildsift.learning.gp import GaussianProcess
+from wildsift.learning.head import Head
+from wildsift.learning.kernel import Floats, Gaussian
+from wildsift.learning.prior import Prior
+from wildsift.learning.strategies import Picks
+from wildsift.terms import Method, Strategy
+
+THRESHOLD = 0.5  # A detection is likelier right than wrong.
+BANDWIDTH = 0.6  # Between embeddings of unit length.
+NOISE = 0.3
+SOFTENING = 0.5  # Of the prior's log odds, so that faint calls move the process's mean too.
+SUSPECTED = -2.0  # The prior's log odds from which a species that nobody named gets an output.
+VOICE = -2.0  # Its log odds of speech from which a segment is never asked about.
+SUGGESTIONS = 12
+
+# Slope and offset from the process's log odds to calibrated ones, until labels say otherwise:
+# for a species that a person has named at this site, and for any other.
+NAMED, UNNAMED = (2.0, 1.0), (2.0, -0.5)
+
+_CHUNK = 512
+
+
+class SpeciesModel:
+    """What one recorder's labels teach. A label names every species in its segment, maybe none.
+
+    The default is a Gaussian process with one output a species, which learns where the prior is
+    wrong at this site. The paper's method is a linear head that knows only the labels; `expected`
+    gives it outputs for species that no label names yet.
+    """
+
+    def __init__(
+        self,
+        method: Method,
+        vectors: Floats,
+        species: Sequence[Set[str]],
+        prior: Prior,
+        expected: Iterable[str] = (),
+    ) -> None:
+        self._method, self._vectors, self._labels, self._prior = method, vectors, species, prior
+        self.named = sorted(set(expected).union(*species))
+
+    def detect(self, vectors: Floats) -> list[dict[str, float]]:
+        """For each segment, the species that reach the threshold, likeliest first."""
+        detections = []
+        for start in range(0, len(vectors), _CHUNK):
+            chunk = vectors[start : start + _CHUNK]
+            species = self._candidates(chunk)
+            for row in self.probabilities(chunk, species):
+                found = sorted(np.flatnonzero(row >= THRESHOLD), key=lambda i: -row[i])
+                detections.append({species[i]: round(float(row[i]), 3) for i in found})
+        return detections
+
+    def probabilities(self, vectors: Floats, species: Sequence[str]) -> Floats:
+        """[segments, species]"""
+        if self._method == "paper":
+            learned = self._head.probabilities(self._prior.embeddings(vectors))
+            return _overlay(np.zeros((len(vectors), len(species))), species, learned, self.named)
+        learned = self._process.mean(vectors.astype(np.float32))
+        mean = _overlay(self._prior_mean(vectors, species), species, learned, self._outputs)
+        slope, offset = self._calibration[np.isin(species, self.named).astype(int)].T
+        return np.asarray(expit(slope * _log_odds(mean) + offset))
+
+    def suggest(self, vector: Floats) -> list[str]:
+        """Species that a person may need to name, in an order that gives nothing away."""
+        best = self._prior.best_log_odds(vector[None])
+        species = sorted({*self.named, *sorted(best, key=best.__getitem__)[-SUGGESTIONS:]})
+        likeliest = np.argsort(-self.probabilities(vector[None], species)[0])[:SUGGESTIONS]
+        return sorted(species[i] for i in likeliest)
+
+    def pick(
+        self, pool: Floats, count: int, pending: Floats, strategy: Strategy, rng: Generator
+    ) -> Picks:
+        """`pending` holds segments already asked about. Likely speech is never picked."""
+        allowed = np.flatnonzero(self._prior.voice_log_odds(pool) < VOICE)
+        if not len(allowed):
+            return []
+        pool = pool[allowed].astype(np.float32)
+        pending = pending.reshape(-1, pool.shape[1])
+        known = np.concatenate([self._vectors.reshape(-1, pool.shape[1]), pending])
+        candidates = strategies.Pool(
+            vectors=self._prior.embeddings(pool),
+            known=self._prior.embeddings(known),
+            probabilities=lambda: self.probabilities(pool, self._candidates(pool)),
+            emoc=lambda size: self._emoc(pool, size, pending),
+        )
+        picks = strategies.pick(strategy, candidates, count, rng)
+        return [(int(allowed[index]), value) for index, value in picks]
+
+    def _emoc(self, pool: Floats, count: int, pending: Floats) -> Picks:
+        # With no species in sight, an output that stands for a new one lets variance decide.
+        species = self._candidates(pool) or [""]
+        indices, changes = emoc.pick(self._fit(species), pool, count, NOISE, pending)
+        return list(zip(indices.tolist(), (changes / (1 + changes)).tolist(), strict=True))
+
+    def _candidates(self, vectors: Floats) -> list[str]:
+        if self._method == "paper":
+            return self.named
+        best = self._prior.best_log_odds(vectors)
+        return sorted({*self.named, *(name for name in best if best[name] > SUSPECTED)})
+
+    def _present(self, species: Sequence[str]) -> Floats:
+        rows = [[name in label for name in species] for label in self._labels]
+        return np.array(rows, float).reshape(len(self._labels), len(species))
+
+    def _prior_mean(self, vectors: Floats, species: Sequence[str]) -> Floats:
+        if self._method == "paper":
+            return np.full((len(vectors), len(species)), -1.0)
+        return np.asarray(2 * expit(SOFTENING * self._prior.log_odds(vectors, species)) - 1)
+
+    def _fit(self, species: Sequence[str]) -> GaussianProcess:
+        targets = 2 * self._present(species) - 1
+        return GaussianProcess(
+            _Kernel(self._prior),
+            self._vectors,
+            targets,
+            NOISE,
+            lambda vectors: self._prior_mean(vectors, species),
+        )
+
+    @cached_property
+    def _outputs(self) -> list[str]:
+        """The species that labels confirm or deny. For the rest, the prior stands."""
+        return self._candidates(self._vectors)
+
+    @cached_property
+    def _process(self) -> GaussianProcess:
+        return self._fit(self._outputs)
+
+    @cached_property
+    def _head(self) -> Head:
+        embeddings = self._prior.embeddings(self._vectors)
+        return Head(embeddings, self._present(self.named), np.random.default_rng(len(embeddings)))
+
+    @cached_property
+    def _calibration(self) -> Floats:
+        """Rows for unnamed and named species, fitted to each label as if it had been left out."""
+        present, scores = self._present(self._outputs), _log_odds(self._process.leave_one_out())
+        named = present.sum(axis=0) > present
+        # Below this level a species has an output only because it was there, which would bias.
+        unnamed = ~named & (self._prior.log_odds(self._vectors, self._outputs) > SUSPECTED)
+        return np.array(
+            [
+                _calibrate(scores[group], present[group], default)
+                for group, default in [(unnamed, UNNAMED), (named, NAMED)]
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    """A Gaussian kernel on the direction of each segment's mean embedding."""
+
+    prior: Prior
+
+    def __call__(self, left: Floats, right: Floats, /) -> Floats:
+        return Gaussian(BANDWIDTH)(self._direction(left), self._direction(right))
+
+    def diagonal(self, vectors: Floats, /) -> Floats:
+        return np.ones(len(vectors), vectors.dtype)
+
+    def _direction(self, vectors: Floats) -> Floats:
+        embeddings = self.prior.embeddings(vectors).astype(vectors.dtype, copy=False)
+        return np.asarray(embeddings / (np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-12))
+
+
+def _overlay(base: Floats, species: Sequence[str], values: Floats, names: Sequence[str]) -> Floats:
+    """`base`, whose columns are `species`, with those that `values` has under `names` replaced."""
+    columns = {name: column for column, name in enumerate(names)}
+    shared = [column for column, name in enumerate(species) if name in columns]
+    base[:, shared] = values[:, [columns[species[column]] for column in shared]]
+    return base
+
+
+def _log_odds(mean: Floats) -> Floats:
+    """Of a mean between -1 and 1. Past either end, where a mean can stray, they keep its order."""
+    return np.asarray(np.log(np.logaddexp(0, 20 + 20 * mean) / np.logaddexp(0, 20 - 20 * mean)))
+
+
+def _calibrate(scores: Floats, present: Floats, default: tuple[float, float]) -> Floats:
+    """Logistic regression, drawn toward the default."""
+    inputs = np.column_stack([scores, np.ones(len(scores))])
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        odds, drift = inputs @ line, line - default
+        value = (np.logaddexp(0, odds) - present * odds).sum() + 2 * drift @ drift
+        return float(value), inputs.T @ (expit(odds) - present) + 4 * drift
+
+    return np.asarray(minimize(loss, default, jac=True, bounds=[(0.5, None), (None, None)]).x)
