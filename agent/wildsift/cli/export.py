@@ -39,15 +39,17 @@ def export(
     format: Annotated[str, typer.Option(help="csv, megadetector, coco, camtrap-dp or raven.")],
     out: Annotated[Path, typer.Option(help="The file to write; for camtrap-dp a folder or .zip.")],
     state: Annotated[Path | None, typer.Option(help="A station's or a hub's state folder.")] = None,
+    hub: Annotated[
+        bool, typer.Option("--hub", help="The hub's records, where a station shares its folder.")
+    ] = False,
     deployments: DeploymentsOption = None,
     project: ProjectOption = None,
 ) -> None:
     """Write the records of a station or hub for other tools, discarded frames included."""
     state = state or default_state()
-    # Where both share a folder, the station's records are the complete ones.
-    if (state / "station.db").exists():
+    if (state / "station.db").exists() and not hub:
         from wildsift.station.records import read_deployments, read_records
-    elif (state / "hub.db").exists():
+    elif (state / "hub.db").exists() or hub:
         from wildsift.hub.records import read_deployments, read_records
     else:
         raise WildsiftError(f"There is no station.db or hub.db in {state}. Check --state.")

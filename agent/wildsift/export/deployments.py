@@ -70,6 +70,8 @@ def _check_columns(path: Path, rows: list[Row]) -> None:
     if not rows:
         raise WildsiftError(f"{path} has no rows. Add one for each camera.")
     columns = rows[0].cells.keys()
+    if apart := sorted(columns & {"start_time", "end_time"}):
+        raise WildsiftError(f"{path} has a column {apart[0]}. Put date and time in one cell.")
     absent = Deployment.model_fields.keys() - columns
     for column in columns - Deployment.model_fields.keys():
         likely = [name for name in absent if column.startswith(f"{name}_")]
