@@ -13,20 +13,6 @@ from wildsift.terms import DAY
 
 FIRST_RESEND_S = 30.0
 
-SCHEMA = """
-CREATE TABLE outbox (
-    station TEXT NOT NULL,
-    id TEXT NOT NULL,
-    subject TEXT NOT NULL,
-    rank INTEGER NOT NULL,
-    due REAL NOT NULL DEFAULT 0,
-    tries INTEGER NOT NULL DEFAULT 0,
-    payload BLOB NOT NULL,
-    UNIQUE (station, id)
-);
-CREATE INDEX outbox_due ON outbox (due);
-"""
-
 
 class Outbox:
     """Every method writes within the caller's transaction."""
