@@ -1,5 +1,6 @@
 """Which species are in a segment of sound, and which segments to ask a person about."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,7 @@ SOFTENING = 0.5  # Of the prior's log odds, so that faint calls move the process
 SUSPECTED = -2.0  # The prior's log odds from which a species that nobody named gets an output.
 VOICE = -2.0  # Its log odds of speech from which a segment is never asked about.
 SUGGESTIONS = 12
+MAX_LESSONS = 1500  # Memory grows with the square of the labels learned from.
 
 # Slope and offset from the process's log odds to calibrated ones, until labels say otherwise:
 # for a species that a person has named at this site, and for any other.
@@ -48,7 +50,9 @@ class SpeciesModel:
         prior: Prior,
         expected: Iterable[str] = (),
     ) -> None:
-        self._method, self._vectors, self._labels, self._prior = method, vectors, species, prior
+        kept = _lessons(species)
+        self._method, self._prior = method, prior
+        self._vectors, self._labels = vectors[kept], [species[index] for index in kept]
         self.named = sorted(set(expected).union(*species))
 
     def detect(self, vectors: Floats) -> list[dict[str, float]]:
@@ -173,6 +177,16 @@ class _Kernel:
     def _direction(self, vectors: Floats) -> Floats:
         embeddings = self.prior.embeddings(vectors).astype(vectors.dtype, copy=False)
         return np.asarray(embeddings / (np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-12))
+
+
+def _lessons(labels: Sequence[Set[str]]) -> list[int]:
+    """Of too many labels, the newest few of each species and ten times as many without a bird."""
+    seen: Counter[str] = Counter()
+    ranks = {}
+    for index in reversed(range(len(labels))):
+        seen.update(labels[index] or [""])
+        ranks[index] = min((seen[name] for name in labels[index]), default=seen[""] / 10)
+    return sorted(sorted(ranks, key=ranks.__getitem__)[:MAX_LESSONS])
 
 
 def _overlay(base: Floats, species: Sequence[str], values: Floats, names: Sequence[str]) -> Floats:

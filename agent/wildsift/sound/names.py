@@ -1,5 +1,6 @@
 """The names of a model's species, which come in a text file beside the model."""
 
+from collections.abc import Mapping, Set
 from pathlib import Path
 
 from wildsift.errors import WildsiftError
@@ -46,3 +47,14 @@ class Spelling:
 
 def _fold(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold())) or name
+
+
+def unknown_names(names: Set[str], species: Mapping[str, str]) -> str | None:
+    """A warning about names that the model lacks, which are often older ones for its species."""
+    if not species or not (unknown := sorted(names - species.keys())):
+        return None
+    listed = ", ".join(unknown[:8]) + (", ..." if len(unknown) > 8 else "")
+    return (
+        f"The model does not know {listed}, so only labels teach them. "
+        "If it has a species under another name, use that name."
+    )
