@@ -14,6 +14,7 @@ from wildsift.export.coco import write_coco
 from wildsift.export.dataset import Dataset
 from wildsift.export.megadetector import write_megadetector
 from wildsift.export.project import Project
+from wildsift.export.raven import write_raven
 from wildsift.export.table import write_table
 from wildsift.records import Deployment, Record
 from wildsift.terms import Medium
@@ -32,6 +33,7 @@ FORMATS = {
     "megadetector": Format("MegaDetector JSON", ".json", "application/json", write_megadetector),
     "coco": Format("COCO Camera Traps", ".json", "application/json", write_coco),
     "camtrap-dp": Format("Camtrap DP", ".zip", "application/zip", write_camtrap),
+    "raven": Format("Raven table", ".txt", "text/tab-separated-values", write_raven, ("sound",)),
 }
 
 
@@ -105,7 +107,7 @@ def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) ->
             f"{chosen.title} holds only {chosen.media[0]} records:"
             f" {dataset.left_out:,} others are left out, and csv has them."
         )
-    if dataset.without_offset and chosen.write is not write_megadetector:
+    if dataset.without_offset and chosen.write in (write_table, write_coco):
         yield (
             f"Times of {', '.join(sorted(dataset.without_offset))} have no UTC offset:"
             " give the deployment's time_zone and start."
