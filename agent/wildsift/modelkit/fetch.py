@@ -1,51 +1,59 @@
-"""Make the .tflite file of a recipe. Run as a child process, it reports a failure on stdout."""
+"""Make the .tflite file of a recipe.
 
-import hashlib
+As a child process it takes the recipe on stdin, and says on stdout why it failed.
+"""
+
+import json
+import logging
+import os
 import shutil
 import sys
 import tempfile
 import urllib.request
 import zipfile
-from http.client import HTTPException
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
 from wildsift.errors import WildsiftError
-from wildsift.modelkit.recipe import Build, Recipe, load_recipe
+from wildsift.modelkit.models import sha256
+from wildsift.modelkit.recipe import Build, Ranges, Recipe
+from wildsift.modelkit.seal import sealed
+from wildsift.progress import progress_bar
 
 _TIMEOUT_S = 60
 
 
 def fetch(recipe: Recipe, target: Path) -> None:
     if recipe.build:
-        target.write_bytes(build_model(hub_weights(recipe, recipe.build), recipe.build.ranges))
+        model = build_model(hub_weights(recipe, recipe.build), recipe.build.ranges)
+        target.write_bytes(sealed(model, recipe.edition))
         return
-    with tempfile.TemporaryFile(dir=target.parent) as download, target.open("wb") as model:
-        _download(recipe.source, download)
-        download.seek(0)
-        shutil.copyfileobj(_member(download, recipe.member) if recipe.member else download, model)
-    if _sha256(target) != recipe.checksum:
-        raise WildsiftError("the download has the wrong checksum")
+    with tempfile.TemporaryFile(dir=target.parent) as download:
+        _download(recipe, download)
+        _save(_member(download, recipe.member) if recipe.member else download, target)
+        if sha256(target) != recipe.checksum:
+            raise WildsiftError("the download has the wrong checksum")
+        if recipe.species_member:
+            _save(_member(download, recipe.species_member), target.with_suffix(".txt"))
 
 
 def hub_weights(recipe: Recipe, build: Build) -> Path:
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
 
     for again in (False, True):  # The hub's cache may hold a damaged copy.
-        path = Path(
-            hf_hub_download(
+        try:
+            found = hf_hub_download(
                 recipe.source, build.weights, revision=build.revision, force_download=again
             )
-        )
-        if _sha256(path) == recipe.checksum:
-            return path
+        except LocalEntryNotFoundError as error:
+            raise WildsiftError("the Hugging Face hub cannot be reached") from error
+        if sha256(Path(found)) == recipe.checksum:
+            return Path(found)
     raise WildsiftError("the weights have the wrong checksum")
 
 
-def build_model(weights: Path, ranges: dict[str, float] | None) -> bytes:
+def build_model(weights: Path, ranges: Ranges | None) -> bytes:
     # Imported here because 32-bit ARM, which can still download, has no flatbuffer schema.
     from safetensors.numpy import load_file
 
@@ -57,34 +65,39 @@ def build_model(weights: Path, ranges: dict[str, float] | None) -> bytes:
     return graph.to_bytes()
 
 
-def _download(url: str, file: IO[bytes]) -> None:
-    columns = BarColumn(), DownloadColumn(), TimeRemainingColumn()
+def _download(recipe: Recipe, file: IO[bytes]) -> None:
     with (
-        urllib.request.urlopen(url, timeout=_TIMEOUT_S) as response,
-        Progress(*columns, console=Console(stderr=True)) as progress,
+        urllib.request.urlopen(recipe.source, timeout=_TIMEOUT_S) as response,
+        progress_bar(recipe.title, response.length, in_bytes=True) as advance,
     ):
-        task = progress.add_task("", total=response.length)
         while chunk := response.read(2**16):
-            file.write(chunk)
-            progress.advance(task, len(chunk))
+            advance(file.write(chunk))
+        if response.length:
+            raise WildsiftError("the download broke off")
+    file.seek(0)
 
 
 def _member(download: IO[bytes], name: str) -> IO[bytes]:
     archive = zipfile.ZipFile(download)
     for entry in archive.namelist():
-        if Path(entry).name == name:
+        if PurePosixPath(entry).match(name):
             return archive.open(entry)
     raise WildsiftError(f"the download holds no {name}")
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _save(source: IO[bytes], target: Path) -> None:
+    with target.open("wb") as file:
+        shutil.copyfileobj(source, file)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 if __name__ == "__main__":
+    logging.disable()  # The hub's client would log each retry.
     try:
-        fetch(load_recipe(sys.argv[1]), Path(sys.argv[2]))
-    except (WildsiftError, OSError, HTTPException, zipfile.BadZipFile) as error:
-        print(str(error).partition("\n")[0].rstrip("."))
+        fetch(Recipe.from_values(json.load(sys.stdin)), Path(sys.argv[1]))
+    except KeyboardInterrupt:
+        sys.exit(1)
+    except Exception as error:  # Network libraries have errors of many kinds.
+        print(str(getattr(error, "reason", error)).partition("\n")[0].rstrip("."))
         sys.exit(1)

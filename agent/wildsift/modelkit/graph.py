@@ -5,7 +5,7 @@ is folded into the weights of whatever reads it. So each convolution keeps a ran
 while joining branches needs no requantizing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
+
+from wildsift.modelkit.recipe import Ranges
 
 Floats = NDArray[np.float64]
 _Operator = schema.BuiltinOperator
@@ -27,9 +29,9 @@ class Tensor:
 
 
 class Graph:
-    """`ranges` holds each layer's largest magnitude. Without it the graph stays in float32."""
+    """Without `ranges` the graph stays in float32, which serves to measure them."""
 
-    def __init__(self, ranges: Mapping[str, float] | None) -> None:
+    def __init__(self, ranges: Ranges | None) -> None:
         self._ranges = ranges
         self._model = schema.ModelT()
         self._model.version, self._model.operatorCodes = 3, []
@@ -59,20 +61,22 @@ class Graph:
     ) -> Tensor:
         """Weights are [out, height, width, in], or [channel, height, width] for a depthwise one."""
         depthwise = weights.ndim == 3
-        reach = 1.0 if self._ranges is None else self._ranges[name]
-        unit, reach = (1.0, reach) if output else (reach, 1.0)
+        reach = np.ones(len(bias)) * (1 if self._ranges is None else self._ranges[name])
+        # An output is read from outside, so it must declare its real scale.
+        units, declared = (np.ones(len(bias)), reach.max()) if output else (reach, 1.0)
         side = (source.side - (1 if padded else weights.shape[1])) // stride + 1
-        result = self._activation(name, side, np.full(len(bias), unit), not relu, reach)
+        result = self._activation(name, side, units, not relu, declared)
         if output:
             self._graph.outputs.append(result.index)
 
-        weights = weights * (source.units[:, None, None] if depthwise else source.units) / unit
+        weights = weights * (source.units[:, None, None] if depthwise else source.units)
+        weights = (weights.T / units).T
         options = schema.DepthwiseConv2DOptionsT() if depthwise else schema.Conv2DOptionsT()
         options.depthMultiplier = 1
         options.strideH = options.strideW = stride
         options.padding = schema.Padding.SAME if padded else schema.Padding.VALID
         options.fusedActivationFunction = schema.ActivationFunctionType.RELU if relu else 0
-        inputs = [source.index, *self._parameters(name, weights, bias / unit, source.scale)]
+        inputs = [source.index, *self._parameters(name, weights, bias / units, source.scale)]
         code = _Operator.DEPTHWISE_CONV_2D if depthwise else _Operator.CONV_2D
         return self._operator(code, options, inputs, result)
 
@@ -106,7 +110,7 @@ class Graph:
         # The floor keeps the bias of a nearly dead channel within int32.
         scales = np.maximum(largest / 127, np.abs(bias) / scale / 2**30).astype(np.float32)
         if self._ranges is not None:
-            steps = np.rint(weights.T / scales).T.astype(np.int8)
+            steps = round_weights((weights.T / scales).T)
             offsets = np.rint(bias / scales / scale).astype(np.int32)
         axis = 0
         if steps.ndim == 3:
@@ -161,3 +165,24 @@ class Graph:
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__[:-1])
         self._graph.operators.append(operator)
         return result
+
+
+def round_weights(steps: Floats) -> NDArray[np.int8]:
+    """Round so that each output channel keeps its sum, and so does each of its small kernels.
+
+    Inputs are never negative and neighbours are alike, so errors that cancel do little harm,
+    while plain rounding shifts whole channels.
+    """
+    taps = steps.shape[1] * steps.shape[2]
+    kernels = steps.reshape(len(steps), taps, -1).transpose(0, 2, 1)
+    sums = kernels.sum(axis=-1)
+    rounded = _apportion(kernels, _apportion(sums, np.rint(sums.sum(axis=-1))))
+    return rounded.transpose(0, 2, 1).reshape(steps.shape).clip(-127, 127).astype(np.int8)
+
+
+def _apportion(values: Floats, totals: Floats) -> Floats:
+    """Whole numbers that add up to `totals` along the last axis, by largest remainder."""
+    floors = np.floor(values)
+    ranks = np.argsort(floors - values, kind="stable").argsort(kind="stable")
+    rounded: Floats = floors + (ranks < (totals - floors.sum(axis=-1))[..., None])
+    return rounded

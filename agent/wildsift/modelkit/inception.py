@@ -9,10 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildsift.modelkit.graph import Floats, Graph, Tensor
+from wildsift.modelkit.layout import MAP_BLOCKS, MAP_DEPTH, SIDE
 
-SIDE = 299
-MAP_BLOCKS = ("Mixed_5d", "Mixed_6b", "Mixed_6e")
-MAP_DEPTH = 128
 _BATCH_NORM_EPSILON = 1e-3
 
 
@@ -132,8 +130,11 @@ class _Inception:
         return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))])
 
     def _heads(self, x: Tensor) -> None:
-        mean = np.full((len(x.units), x.side, x.side), 1 / x.side**2)
-        self._graph.convolve("pooled", x, mean, np.zeros(len(mean)), padded=False, output=True)
+        # The mean in two steps, since XNNPACK's quick depthwise kernels end at 25 taps.
+        zeros = np.zeros(len(x.units))
+        two, four = (np.full((len(zeros), side, side), 1 / side**2) for side in (2, 4))
+        halved = self._graph.convolve("halved", x, two, zeros, stride=2, padded=False)
+        self._graph.convolve("pooled", halved, four, zeros, padded=False, output=True)
         weights, bias = self._get("fc.weight")[:, None, None], self._get("fc.bias")
         self._graph.convolve("logits", x, weights, bias, relu=False, output=True)
 

@@ -20,6 +20,6 @@ def open_interpreter(path: Path, content: bytes | None = None) -> Any:
     except (ValueError, RuntimeError) as error:
         raise WildsiftError(
             f"{path} is damaged or is not a .tflite model. "
-            "Replace it with the file from `wildsift model fetch --force`."
+            "Replace it with the file from `wildsift model fetch`."
         ) from error
     return interpreter

@@ -1,16 +1,18 @@
 """One pass of int8 Inception-v3."""
 
-import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wildsift.errors import WildsiftError
+from wildsift.modelkit.layout import MAP_BLOCKS
+from wildsift.modelkit.layout import SIDE as SIDE
 from wildsift.modelkit.runtime import open_interpreter
+from wildsift.modelkit.seal import sealed_edition
 
-SIDE = 299
-MAPS = ("Mixed_5d", "Mixed_6b", "Mixed_6e")
+_DECODING = 1  # Counts the changes to how a file becomes pixels, which change the vectors too.
 _ANIMAL_CLASSES = 398  # ImageNet lists its animals first.
 
 
@@ -24,11 +26,15 @@ class Embedder:
     """Not for use by two threads at once."""
 
     def __init__(self, path: Path) -> None:
+        edition = sealed_edition(path)
+        if edition is None:
+            raise _unfit(path, "is damaged, or is not the picture model that wildsift builds")
+        self.id = f"inception-v3-{edition}-{_DECODING}"
         self._interpreter = open_interpreter(path)
-        with path.open("rb") as file:
-            self.id = f"inception-v3-{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = {out["name"]: out for out in self._interpreter.get_output_details()}
+        if self._outputs.keys() != {*MAP_BLOCKS, "pooled", "logits"}:
+            raise _unfit(path, "was built by another version of wildsift")
 
     def embed(self, pixels: NDArray[np.uint8]) -> Features:
         """`pixels` are RGB, [SIDE, SIDE, 3]."""
@@ -36,7 +42,7 @@ class Embedder:
         self._interpreter.invoke()
         odds = np.exp(self._real("logits"))
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
-        return Features(self._real("pooled").ravel(), tuple(map(self._steps, MAPS)), evidence)
+        return Features(self._real("pooled").ravel(), tuple(map(self._steps, MAP_BLOCKS)), evidence)
 
     def _steps(self, name: str) -> NDArray[np.int8]:
         steps: NDArray[np.int8] = self._interpreter.get_tensor(self._outputs[name]["index"])[0]
@@ -45,3 +51,8 @@ class Embedder:
     def _real(self, name: str) -> NDArray[np.float32]:
         scale, zero = self._outputs[name]["quantization"]
         return (self._steps(name).astype(np.float32) - np.float32(zero)) * np.float32(scale)
+
+
+def _unfit(path: Path, problem: str) -> WildsiftError:
+    cure = "Replace it with the file that `wildsift model fetch` makes."
+    return WildsiftError(f"The model file {path} {problem}. {cure}")

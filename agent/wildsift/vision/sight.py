@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from wildsift.terms import Light
 from wildsift.vision.decode import decode
@@ -44,6 +43,6 @@ class Sight:
 def look(data: bytes, embedder: Embedder) -> Sight:
     """Raises UnreadableError if nothing can be seen in `data`."""
     picture = decode(data, SIDE)
-    pixels = np.asarray(picture.image.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    pixels = picture.square(SIDE)
     features = embedder.embed(pixels)
     return Sight(light_of(pixels), picture.width, picture.height, picture.flaw, *features)
