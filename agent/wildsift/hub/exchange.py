@@ -1,0 +1,92 @@
+"""The thread that trades messages with all stations."""
+
+import logging
+import secrets
+import sqlite3
+import threading
+import time
+
+from wildsift.hub import questions
+from wildsift.hub.enrolment import revoked_stations
+from wildsift.hub.inbox import Inbox
+from wildsift.hub.settings import StorageSettings
+from wildsift.hub.store import Database, Store
+from wildsift.link.client import Link
+from wildsift.link.messages import Hello
+from wildsift.link.outbox import Outbox
+from wildsift.link.settings import BrokerSettings
+from wildsift.link.topics import topic
+
+log = logging.getLogger(__name__)
+
+_TICK_S = 1.0
+_STUCK_S = 60.0
+
+
+class Exchange:
+    def __init__(self, store: Store, broker: BrokerSettings, storage: StorageSettings) -> None:
+        self._store = store
+        self._inbox = Inbox(storage)
+        self._revoked: set[str] | None = None
+        self._disk_problem: str | None = None
+        self._turned = time.monotonic()
+        # Whoever guessed the client id could throw the hub off the broker.
+        client_id = f"hub-{secrets.token_hex(9)}"
+        self.link = Link(broker, client_id, topic("+", "up", "#"), store.wake)
+
+    @property
+    def problem(self) -> str | None:
+        """Why the hub hears nothing from its stations."""
+        return self._disk_problem or self.link.problem
+
+    @property
+    def working(self) -> bool:
+        return self.link.alive and time.monotonic() - self._turned < _STUCK_S
+
+    def run(self, stop: threading.Event) -> None:
+        self.link.start()
+        try:
+            while not stop.is_set():
+                self._turn()
+                self._store.wake.wait(_TICK_S)
+                self._store.wake.clear()
+        finally:
+            self.link.stop()
+
+    def _turn(self) -> None:
+        self._turned = time.monotonic()
+        try:
+            self._step(time.time())
+            self._disk_problem = None
+        except (sqlite3.OperationalError, OSError) as error:
+            # Nothing was acknowledged, so the stations will send it all again.
+            if not self._disk_problem:
+                self._disk_problem = f"The hub cannot save: {error}. Check its disk."
+                log.error(self._disk_problem)
+
+    def _step(self, now: float) -> None:
+        batch = list(self.link.receive())
+        revoked = revoked_stations(self._store.state)
+        with self._store.writing() as db:
+            if revoked != self._revoked:
+                _revoke(db, revoked)
+            receipts = self._inbox.apply(db, batch, now)
+            questions.expire(db, now)
+            Outbox(db, "down").send(self.link, now)
+        self._revoked = revoked
+
+        for station, receipt in receipts.items():  # Only now is it all on disk.
+            for message in [*receipt.acks(), *[Hello(hub=self._store.id)] * receipt.greet]:
+                self.link.publish(topic(station, "down", message.subject), message.payload)
+
+
+def _revoke(db: Database, names: set[str]) -> None:
+    """Its records stay. It is no longer heard or told anything, and its questions close."""
+    db.execute("UPDATE stations SET revoked = 0 WHERE revoked")
+    for statement in (
+        "INSERT OR IGNORE INTO stations (name) VALUES (?)",
+        "UPDATE stations SET revoked = 1, online = 0 WHERE name = ?",
+        "UPDATE questions SET open = 0 WHERE station = ? AND open",
+        "DELETE FROM outbox WHERE station = ?",
+    ):
+        db.executemany(statement, [(name,) for name in names])

@@ -1,0 +1,90 @@
+"""Labels that people give here, and their way to the station."""
+
+import sqlite3
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from wildsift.errors import WildsiftError
+from wildsift.hub import frames, requests
+from wildsift.hub.store import Database
+from wildsift.link.messages import Answer, Question, new_id
+from wildsift.link.outbox import Outbox
+from wildsift.records import Record
+from wildsift.terms import Label
+from wildsift.vision.bursts import seconds
+
+
+def give(
+    db: Database,
+    frame: sqlite3.Row,
+    label: Label | None,
+    species: Sequence[str],
+    person: str,
+    now: float,
+) -> Answer:
+    """Label a frame, correct its label, or with None withdraw it and ask again."""
+    station, earlier = frame["station"], frames.answers(db, frame["id"])
+    asked = db.execute("SELECT question FROM questions WHERE frame_id = ?", (frame["id"],))
+    known = [answer.revision for answer in earlier]
+    known += [Question.model_validate_json(question).recheck for (question,) in asked]
+    # The station's label may carry the time of a clock that runs ahead of this one.
+    if labelled_at := frames.record_of(db, frame).labelled_at:
+        now = max(now, seconds(labelled_at) + 0.001)
+    answer = Answer(
+        id=new_id(),
+        frame=frame["frame"],
+        label=label,
+        revision=requests.next_revision(known, now),
+        species=list(dict.fromkeys(species)) if label == "animal" else [],
+        by=person,
+        at=datetime.fromtimestamp(now, UTC),
+    )
+
+    outbox = Outbox(db, "down")
+    outbox.remove(station, [old.id for old in earlier if old.id])
+    outbox.put(station, answer)
+    db.execute("UPDATE labels SET state = 'replaced' WHERE frame_id = ?", (frame["id"],))
+    db.execute(
+        "INSERT INTO labels (id, frame_id, station, revision, at, answer)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        (answer.id, frame["id"], station, answer.revision, now, answer.payload.decode()),
+    )
+    db.executemany(
+        "INSERT INTO species (medium, name, uses) VALUES (?, ?, 1)"
+        " ON CONFLICT (medium, name) DO UPDATE SET uses = uses + 1",
+        [(frame["medium"], name) for name in answer.species],
+    )
+    db.execute("UPDATE questions SET open = ? WHERE frame_id = ?", (label is None, frame["id"]))
+    frames.refresh(db, frame)
+    if frame["label"] == "person" != label:
+        _fetch_erased(db, frame, person, now)
+    return answer
+
+
+def undo(db: Database, frame: sqlite3.Row, answer_id: str, person: str, now: float) -> None:
+    """Put back the label from before an answer, and ask its question again."""
+    given = frames.answers(db, frame["id"])
+    if not given or given[0].id != answer_id:
+        raise WildsiftError("This label has been changed since. Correct it under History.")
+    before = given[1] if len(given) > 1 else None
+    if before is None:
+        # A label from elsewhere is known only until the station reports the new one.
+        record = Record.model_validate_json(frame["record"])
+        if record.label and record.labelled_at != given[0].at:
+            before = Answer(frame=record.frame, label=record.label, species=record.species)
+    give(db, frame, before.label if before else None, before.species if before else [], person, now)
+    db.execute("UPDATE questions SET open = 1 WHERE frame_id = ?", (frame["id"],))
+
+
+def resend(db: Database, station: str, answer: Answer) -> None:
+    Outbox(db, "down").put(station, answer)
+
+
+def _fetch_erased(db: Database, frame: sqlite3.Row, person: str, now: float) -> None:
+    """A mistaken person label took the pictures of this frame and of its burst's questions."""
+    erased = db.execute(
+        "SELECT frames.* FROM frames LEFT JOIN questions ON frame_id = id"
+        " WHERE frames.station = ? AND burst = ? AND (open OR id = ?)",
+        (frame["station"], frame["burst"], frame["id"]),
+    ).fetchall()
+    requests.fetch(db, erased, "preview", person, now)

@@ -1,0 +1,168 @@
+"""The tables of hub.db. Times are seconds since 1970 on the hub's clock, unless noted."""
+
+from wildsift.link.schema import OUTBOX
+
+_TABLES = """
+CREATE TABLE hub (id TEXT NOT NULL);  -- Tells stations when they speak to a new database.
+INSERT INTO hub VALUES (lower(hex(randomblob(8))));
+
+CREATE TABLE stations (
+    name TEXT PRIMARY KEY,
+    online INTEGER NOT NULL DEFAULT 0,
+    revoked INTEGER NOT NULL DEFAULT 0,
+    contact REAL,
+    health TEXT,
+    health_at REAL,
+    problem TEXT,  -- With the last message that could not be used.
+    problem_at REAL,
+    media_bytes INTEGER NOT NULL DEFAULT 0,
+    record_bytes INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE frames (
+    id INTEGER PRIMARY KEY,
+    station TEXT NOT NULL,
+    frame TEXT NOT NULL,
+    version INTEGER NOT NULL,  -- -1 while only a question tells of the frame.
+    camera TEXT NOT NULL,
+    medium TEXT NOT NULL,
+    light TEXT,
+    burst TEXT NOT NULL,  -- What hides together: a camera's burst, or one segment of sound.
+    day TEXT NOT NULL,
+    taken REAL NOT NULL,  -- On the camera's clock.
+    aside INTEGER NOT NULL,
+    animal INTEGER NOT NULL DEFAULT 0,  -- By its label or, without one, by the model.
+    label TEXT,  -- The newest, whether given here or elsewhere.
+    private INTEGER NOT NULL DEFAULT 0,  -- Its burst shows a person.
+    record TEXT NOT NULL,
+    UNIQUE (station, frame)
+);
+CREATE INDEX frames_burst ON frames (station, burst);
+CREATE INDEX frames_day ON frames (station, camera, light, day, aside, burst);
+CREATE INDEX frames_taken ON frames (station, camera, taken);
+
+CREATE TABLE detections (
+    frame_id INTEGER NOT NULL,
+    species TEXT NOT NULL,
+    station TEXT NOT NULL,
+    camera TEXT NOT NULL,
+    day TEXT NOT NULL,
+    PRIMARY KEY (frame_id, species)
+) WITHOUT ROWID;
+CREATE INDEX detections_day ON detections (station, camera, day, species);
+
+CREATE TABLE species (
+    medium TEXT NOT NULL,
+    name TEXT NOT NULL,
+    common TEXT,
+    uses INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (medium, name)
+);
+
+CREATE TABLE questions (
+    frame_id INTEGER PRIMARY KEY,
+    station TEXT NOT NULL,
+    open INTEGER NOT NULL,
+    value REAL NOT NULL,
+    ready REAL,  -- From when it can be shown. NULL without a picture.
+    expires REAL NOT NULL,
+    comparison TEXT,  -- The frame that its comparison picture shows.
+    question TEXT NOT NULL
+);
+CREATE INDEX questions_queue ON questions (station, value DESC, ready) WHERE open;
+CREATE INDEX questions_expiry ON questions (expires) WHERE open;
+CREATE INDEX questions_comparison ON questions (station, comparison);
+
+CREATE TABLE media (
+    frame_id INTEGER NOT NULL,
+    station TEXT NOT NULL,
+    part TEXT NOT NULL,
+    payload BLOB NOT NULL,
+    UNIQUE (frame_id, part)
+);
+CREATE INDEX media_age ON media (station);
+
+CREATE TABLE chunks (
+    frame_id INTEGER NOT NULL,
+    station TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    total INTEGER NOT NULL,
+    payload BLOB NOT NULL,
+    UNIQUE (frame_id, start)
+);
+CREATE INDEX chunks_progress ON chunks (frame_id, size, total);
+
+CREATE TABLE models (
+    station TEXT NOT NULL,
+    camera TEXT NOT NULL,
+    light TEXT NOT NULL,  -- Empty for sound.
+    labels INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    newest INTEGER NOT NULL,
+    scene_changed INTEGER NOT NULL,
+    report TEXT NOT NULL,
+    PRIMARY KEY (station, camera, light, labels)
+);
+CREATE INDEX models_changed ON models (station, camera) WHERE newest AND scene_changed;
+
+-- Every label ever given here. In this table and the next, id is that of the message, and state
+-- is 'waiting', 'applied', 'refused' or 'replaced'.
+CREATE TABLE labels (
+    id TEXT NOT NULL UNIQUE,
+    frame_id INTEGER NOT NULL,
+    station TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    at REAL NOT NULL,
+    answer TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'waiting',
+    reason TEXT
+);
+CREATE INDEX labels_frame ON labels (frame_id, revision);
+CREATE INDEX labels_recent ON labels (at, station);
+
+CREATE TABLE requests (
+    id TEXT NOT NULL,
+    station TEXT NOT NULL,
+    kind TEXT NOT NULL,  -- 'restore', 'preview', 'original' or 'controls'.
+    frame_id INTEGER,
+    at REAL NOT NULL,
+    person TEXT NOT NULL,
+    controls TEXT,
+    state TEXT NOT NULL DEFAULT 'waiting',
+    reason TEXT,
+    UNIQUE (frame_id, kind)
+);
+CREATE INDEX requests_id ON requests (id);
+CREATE INDEX requests_station ON requests (station, kind);
+
+CREATE TABLE sessions (key TEXT PRIMARY KEY, person TEXT NOT NULL, stamp TEXT, expires REAL);
+CREATE TABLE announced (station TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (station, key));
+"""
+
+
+def _counted(table: str, column: str, counter: str) -> str:
+    """Triggers that keep a station's byte count, with an allowance for each row's indexes."""
+    new, old = (f"(length(CAST({row}.{column} AS BLOB)) + 300)" for row in ("NEW", "OLD"))
+    events = {
+        "INSERT": (f"+ {new}", "NEW"),
+        "DELETE": (f"- {old}", "OLD"),
+        f"UPDATE OF {column}": (f"+ {new} - {old}", "NEW"),
+    }
+    return "".join(
+        f"CREATE TRIGGER {table}_{event.split()[0].lower()} AFTER {event} ON {table} BEGIN"
+        f" UPDATE stations SET {counter} = {counter} {change} WHERE name = {row}.station; END;"
+        for event, (change, row) in events.items()
+    )
+
+
+MIGRATIONS = [
+    OUTBOX
+    + _TABLES
+    + _counted("media", "payload", "media_bytes")
+    + _counted("chunks", "payload", "media_bytes")
+    + _counted("frames", "record", "record_bytes")
+    + _counted("questions", "question", "record_bytes")
+    + _counted("detections", "species", "record_bytes")
+    + _counted("models", "report", "record_bytes")
+]

@@ -1,0 +1,119 @@
+"""Runs the hub: the exchange with stations, the dashboard, and whatever else is set."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import closing
+
+import uvicorn
+
+from wildsift.errors import WildsiftError
+from wildsift.hub.accounts import Doorkeeper, read_users
+from wildsift.hub.broker import broker_for, run_mosquitto
+from wildsift.hub.enrolment import own_address
+from wildsift.hub.exchange import Exchange
+from wildsift.hub.queue import Queue
+from wildsift.hub.settings import HubSettings
+from wildsift.hub.store import Store
+from wildsift.hub.web.app import create_app
+from wildsift.hub.web.context import Hub
+from wildsift.hub.web.link import OneTimeLink
+from wildsift.hub.webhook import run_webhook
+from wildsift.service import Watchdog, notify
+
+log = logging.getLogger(__name__)
+
+
+def run_hub(
+    settings: HubSettings,
+    stop: threading.Event,
+    one_time_link: bool = False,
+    *,
+    service: bool = False,
+) -> None:
+    """Block until `stop`. A worker that fails stops the rest, and its error is raised here."""
+    with closing(Store(settings.state)) as store, _listen(settings) as listener:
+        exchange = Exchange(store, broker_for(settings), settings.storage)
+        address = settings.url or _address(settings, listener.getsockname()[1])
+        link = OneTimeLink(address) if one_time_link else None
+        hub = Hub(settings, store, exchange, Queue(), Doorkeeper(settings.state), link)
+        web = _web_server(hub)
+        ending = threading.Event()
+        workers: list[Callable[[], None]] = [
+            lambda: exchange.run(ending),
+            lambda: web.run([listener]),
+        ]
+        if settings.alerts.webhook:
+            workers.append(lambda: run_webhook(store, settings.alerts, exchange.link, ending))
+        if own_address(settings):
+            workers.append(lambda: run_mosquitto(settings.state, ending))
+
+        with ThreadPoolExecutor(len(workers), "hub") as pool:
+            try:
+                running = [pool.submit(worker) for worker in workers]
+                _announce(hub, address)
+                watchdog = Watchdog()
+                if service:
+                    notify("READY=1")
+                while not stop.is_set() and not wait(running, 0.2, FIRST_COMPLETED).done:
+                    if service and exchange.working:
+                        watchdog.feed()
+            finally:
+                ending.set()
+                store.wake.set()
+                web.should_exit = True
+        for worker in running:
+            worker.result()
+
+
+def _announce(hub: Hub, address: str) -> None:
+    if hub.link:
+        hub.link.issue()
+        return
+    log.info("The dashboard is at %s.", address)
+    if not read_users(hub.settings.state):
+        log.warning("Nobody can log in yet. Add a user: wildsift hub user NAME")
+
+
+def _listen(settings: HubSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=512)
+    except OSError as error:
+        raise WildsiftError(
+            f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}."
+            " Choose another --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _address(settings: HubSettings, port: int) -> str:
+    host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+    scheme = "https" if settings.tls_certificate else "http"
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _web_server(hub: Hub) -> uvicorn.Server:
+    settings = hub.settings
+    config = uvicorn.Config(
+        create_app(hub),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=3,
+        ssl_certfile=settings.tls_certificate,
+        ssl_keyfile=settings.tls_key,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise WildsiftError(
+            f"Cannot use {settings.tls_certificate} with {settings.tls_key}: {error}."
+            " Set tls_certificate and tls_key to matching PEM files."
+        ) from None
+    return uvicorn.Server(config)

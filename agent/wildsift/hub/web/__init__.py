@@ -1,0 +1,1 @@
+"""The dashboard: pages, their API, and the guard in front of both."""

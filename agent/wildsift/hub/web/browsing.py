@@ -1,0 +1,147 @@
+"""Browsing a camera's frames, and the page of one frame."""
+
+import sqlite3
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Depends, Form, HTTPException, Response
+
+from wildsift.hub import cameras, frames, media, questions, requests
+from wildsift.hub.cameras import Camera, Shelf
+from wildsift.hub.store import Database
+from wildsift.hub.web import cards
+from wildsift.hub.web.context import Visiting, check_not_revoked, find_changeable, find_frame, see
+from wildsift.hub.web.labelling import Page
+from wildsift.hub.web.stations import media_of
+from wildsift.link.messages import MAX_PAYLOAD_BYTES, Answer
+from wildsift.terms import Light
+
+router = APIRouter()
+
+FRAMES_PER_PAGE = 48
+MAX_BULK = 400
+
+
+class View:
+    """One page of one shelf."""
+
+    def __init__(
+        self,
+        name: str,
+        camera: str,
+        shelf: Shelf = "kept",
+        light: Light | None = None,
+        page: Page = 1,
+    ) -> None:
+        self.camera = Camera(name, camera)
+        self.shelf: Shelf = shelf
+        self.light, self.page = light, page
+
+    def rows(self, db: Database, extra: int = 0) -> list[sqlite3.Row]:
+        skip = FRAMES_PER_PAGE * (self.page - 1)
+        return cameras.shelf(db, self.camera, self.shelf, self.light, FRAMES_PER_PAGE + extra, skip)
+
+    def url(self, action: str = "", **changes: object) -> str:
+        query = {"camera": self.camera.camera, "shelf": self.shelf, "light": self.light}
+        query_string = urlencode(
+            {k: v for k, v in (query | {"page": self.page} | changes).items() if v}
+        )
+        return f"/stations/{self.camera.station}/frames{action}?{query_string}"
+
+
+Viewing = Annotated[View, Depends()]
+
+
+@router.get("/stations/{name}/frames")
+def shelf_page(visit: Visiting, view: Viewing) -> Response:
+    db, status = visit.db, visit.station(view.camera.station)
+    if not (medium := media_of(db, status).get(view.camera.camera)):
+        raise HTTPException(404, "This station has no such camera.")
+    rows = view.rows(db, extra=1)
+    tiles = [_tile(db, row) for row in rows[:FRAMES_PER_PAGE]]
+    animals = view.shelf == "animals" and medium == "picture"
+    return visit.page(
+        "shelf.html",
+        station=status,
+        view=view,
+        medium=medium,
+        tiles=tiles,
+        more=len(rows) > FRAMES_PER_PAGE,
+        missing=sum(tile["fetchable"] for tile in tiles),
+        bursts=len(cameras.unseen_animal_bursts(db, view.camera, MAX_BULK)) if animals else 0,
+        each=MAX_PAYLOAD_BYTES,
+    )
+
+
+@router.post("/stations/{name}/frames/fetch")
+def fetch_previews(
+    visit: Visiting, view: Viewing, bursts: Annotated[bool, Form()] = False
+) -> Response:
+    if bursts:
+        rows = cameras.unseen_animal_bursts(visit.db, view.camera, MAX_BULK)
+    else:
+        rows = [row for row in view.rows(visit.db) if _tile(visit.db, row)["fetchable"]]
+    with visit.writing() as db:
+        check_not_revoked(db, view.camera.station)
+        requests.fetch(db, rows, "preview", visit.person, visit.now)
+    return see(view.url())
+
+
+@router.post("/frames/{station}/{frame}/restore")
+def restore(visit: Visiting, station: str, frame: str) -> Response:
+    with visit.writing() as db:
+        requests.restore(db, find_changeable(db, station, frame), visit.person, visit.now)
+    return see(f"/frames/{station}/{frame}")
+
+
+@router.get("/frames/{station}/{frame}")
+def frame_page(visit: Visiting, station: str, frame: str) -> Response:
+    db = visit.db
+    row = find_frame(db, station, frame)
+    history = []
+    for entry in db.execute(
+        "SELECT * FROM labels WHERE frame_id = ? ORDER BY revision DESC", (row["id"],)
+    ).fetchall():
+        answer = Answer.model_validate_json(entry["answer"])
+        said = cards.label_words(db, row["medium"], answer.label, answer.species)
+        history.append({"row": entry, "label": said, "by": answer.by})
+    burst = db.execute(
+        "SELECT * FROM frames WHERE station = ? AND burst = ? ORDER BY taken, id LIMIT ?",
+        (station, row["burst"], FRAMES_PER_PAGE),
+    ).fetchall()
+    return visit.page(
+        "frame.html",
+        tile=_tile(db, row),
+        history=history,
+        burst=[_tile(db, other) for other in burst],
+        back=View(station, row["camera"]),
+    )
+
+
+def _tile(db: Database, row: sqlite3.Row) -> dict[str, Any]:
+    record = frames.record_of(db, row)
+    asked = questions.is_asked(db, row)
+    pictured = "preview" in media.parts(db, row["id"])
+    pending = db.execute("SELECT * FROM requests WHERE frame_id = ?", (row["id"],))
+    wishes = {request["kind"]: request for request in pending}
+    fetch = None if pictured else wishes.get("preview")
+    gone = record.place in ("deleted", "gone") and not asked
+    coming = fetch is not None and fetch["state"] != "refused"
+    label = cards.label_words(db, record.medium, record.label, record.species)
+    return {
+        "key": cards.key(row),
+        "station": row["station"],
+        "private": row["private"],
+        "taken": cards.when(record),
+        "file": record.file,
+        "camera": record.camera,
+        "pictured": pictured,
+        "fetch": fetch,
+        "coming": coming,
+        "fetchable": not (pictured or coming or gone or row["private"]),
+        "restore": wishes.get("restore"),
+        # While its burst is asked about, nothing that hints at an answer reaches a template.
+        "record": None if asked else record,
+        "label": label if record.label and not asked else None,
+        "guess": cards.guess(db, row),
+    }

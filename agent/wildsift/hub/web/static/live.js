@@ -1,0 +1,38 @@
+// Keeps the parts marked data-live up to date: soon while a station's reply is pending.
+
+const shown = new Map();
+const parts = () => document.querySelectorAll("[data-live]");
+for (const part of parts()) shown.set(part.id, part.innerHTML);
+
+export async function refresh() {
+  const response = await fetch(location.href);
+  if (response.redirected) return location.reload();
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const part of parts()) {
+    const fresh = page.getElementById(part.id);
+    // Replacing a part would take the keyboard's place in it.
+    if (!fresh || fresh.innerHTML === shown.get(part.id) || part.querySelector(":focus-visible")) continue;
+    shown.set(part.id, fresh.innerHTML);
+    // Pictures are never cached, so those already loaded move across.
+    const loaded = new Map([...part.querySelectorAll("img")].map((img) => [img.getAttribute("src"), img]));
+    for (const img of fresh.querySelectorAll("img")) {
+      const src = img.getAttribute("src");
+      if (loaded.has(src)) img.replaceWith(loaded.get(src));
+      loaded.delete(src);
+    }
+    part.replaceChildren(...fresh.childNodes);
+  }
+}
+
+async function keepFresh() {
+  const opened = Date.now();
+  for (let last = opened; ; ) {
+    await new Promise((wake) => setTimeout(wake, 1000));
+    const pending = document.querySelector("[data-pending]");
+    const every = !pending ? 20000 : Date.now() - opened < 60000 ? 900 : 5000;
+    if (document.hidden || Date.now() - last < every) continue;
+    await refresh().catch(() => {}); // The next round tries again.
+    last = Date.now();
+  }
+}
+keepFresh();

@@ -1,0 +1,131 @@
+// Shows a card's picture or spectrogram, and the tools for looking and listening closer.
+
+import { $, element } from "./common.js";
+
+const ZOOMS = [1, 2.5, 5];
+const LIGHTS = ["none", "brightness(1.8)", "brightness(3.2) contrast(1.1)"];
+const audio = new Audio();
+const cursor = element("div", { className: "cursor" });
+let card, compared, zoom, light, centre, listening;
+
+function image(url, alt) {
+  const img = element("img", { src: url, alt, draggable: false });
+  return img.decode().then(() => img, () => null);
+}
+
+// Starts to load all that a card shows. The card keeps the results, so showing it takes no time.
+export function load(next) {
+  const { original, preview, crop, clip } = next.media;
+  const sound = next.medium === "sound";
+  const url = original ?? preview;
+  next.loading = Promise.all([
+    url && image(url, sound ? "Spectrogram of the clip" : "The frame to label"),
+    crop && image(crop, "Close-up of where the frame differs from its scene"),
+    clip && fetch(clip).then((reply) => (reply.ok ? reply.blob() : null)).catch(() => null),
+  ]).then(([main, close, blob]) => Object.assign(next, { main, close, blob }));
+  next.others = next.comparisons.map(({ title, url }) => image(url, title));
+  return next;
+}
+
+export function show(next) {
+  card = next;
+  compared = -1;
+  zoom = light = 0;
+  const [x, y, width, height] = card.focus ?? [0, 0, 1, 1];
+  centre = [x + width / 2, y + height / 2];
+  $("crop").hidden = !card.close;
+  $("crop").firstElementChild.replaceChildren(card.close ?? "");
+  $("compare").disabled = !card.main || !card.comparisons.length;
+  $("zoom").disabled = $("brighten").disabled = !card.main;
+  $("play").disabled = !card.blob;
+  silence();
+  if (card.blob) audio.src = URL.createObjectURL(card.blob);
+  if (card.blob && listening) play();
+  draw(card.main);
+}
+
+export function silence() {
+  audio.pause();
+  URL.revokeObjectURL(audio.src);
+}
+
+function draw(img) {
+  const picture = $("picture");
+  picture.replaceChildren(img ?? "");
+  if (img) picture.style.setProperty("--ratio", img.naturalWidth / img.naturalHeight);
+  if (img && card.focus) {
+    const [left, top, width, height] = card.focus.map((share) => `${100 * share}%`);
+    Object.assign(picture.appendChild(element("div", { className: "focus" })).style, { left, top, width, height });
+  }
+  if (card.blob) picture.append(cursor);
+  $("badge").hidden = compared < 0;
+  $("badge").textContent = compared < 0 ? "" : `${card.comparisons[compared].title}: not the frame to label`;
+  adjust();
+}
+
+function adjust() {
+  const scale = ZOOMS[zoom];
+  centre = centre.map((share) => (zoom ? Math.min(Math.max(share, 0.5 / scale), 1 - 0.5 / scale) : share));
+  const [x, y] = centre.map((share) => 100 * (0.5 - share));
+  $("picture").style.transform = zoom ? `scale(${scale}) translate(${x}%, ${y}%)` : "";
+  $("stage").classList.toggle("zoomed", zoom > 0);
+  $("desk").style.setProperty("--light", LIGHTS[light]);
+  $("zoom").ariaPressed = zoom > 0;
+  $("brighten").ariaPressed = light > 0;
+  $("compare").ariaPressed = compared >= 0;
+}
+
+function play() {
+  listening = true;
+  audio.play().catch(() => {}); // A browser may want a key or tap first.
+}
+
+function follow() {
+  cursor.style.left = `${(100 * audio.currentTime) / audio.duration || 0}%`;
+  cursor.hidden = audio.paused;
+  $("play").firstChild.data = audio.paused ? "Play " : "Pause ";
+  if (!audio.paused) requestAnimationFrame(follow);
+}
+audio.onplay = follow;
+follow();
+
+$("play").onclick = () => (audio.paused ? play() : audio.pause());
+$("zoom").onclick = () => adjust((zoom = (zoom + 1) % ZOOMS.length));
+$("brighten").onclick = () => adjust((light = (light + 1) % LIGHTS.length));
+$("compare").onclick = async () => {
+  const asked = card;
+  const next = compared + 1 < card.others.length ? compared + 1 : -1;
+  const img = next < 0 ? card.main : await card.others[next];
+  if (asked !== card) return;
+  compared = next;
+  draw(img);
+};
+
+// A tap zooms in on its spot, or plays from it; a drag moves the zoomed picture.
+let last, travelled;
+$("picture").onpointerdown = (event) => {
+  last = event;
+  travelled = 0;
+  $("picture").setPointerCapture(event.pointerId);
+};
+$("picture").onpointermove = (event) => {
+  if (!event.buttons || !last || !zoom) return;
+  const box = $("picture").getBoundingClientRect();
+  const [dx, dy] = [event.clientX - last.clientX, event.clientY - last.clientY];
+  travelled += Math.hypot(dx, dy);
+  centre = [centre[0] - dx / box.width, centre[1] - dy / box.height];
+  last = event;
+  adjust();
+};
+$("picture").onclick = (event) => {
+  if (travelled > 6) return;
+  const box = $("picture").getBoundingClientRect();
+  const spot = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+  if (card.medium === "picture") {
+    centre = spot;
+    $("zoom").click();
+  } else if (audio.duration) {
+    audio.currentTime = spot[0] * audio.duration;
+    play();
+  }
+};

@@ -1,0 +1,118 @@
+"""The fleet page and each station's page."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Response
+from markupsafe import Markup
+
+from wildsift.hub import cameras, requests, species
+from wildsift.hub.cameras import Camera, Daily
+from wildsift.hub.fleet import Status
+from wildsift.hub.store import Database
+from wildsift.hub.web.context import Visiting, check_not_revoked, see
+from wildsift.hub.web.labelling import Page
+from wildsift.link.messages import Controls, ModelReport
+from wildsift.plots import Line, bar_chart, line_chart
+from wildsift.terms import Medium
+
+router = APIRouter()
+
+STATIONS_PER_PAGE = 100
+PLOTTED_DAYS, TABLED_DAYS = 30, 14
+_SHELF_NAMES = {"kept": "Kept", "aside": "Set aside", "asked": "Waiting for an answer"}
+
+
+@router.get("/stations")
+def fleet_page(visit: Visiting, find: str = "", page: Page = 1) -> Response:
+    fleet = visit.fleet()
+    found = [status for status in fleet if find.strip().lower() in status.name.lower()]
+    end = page * STATIONS_PER_PAGE
+    shown = found[end - STATIONS_PER_PAGE : end]
+    return visit.page("fleet.html", fleet, shown=shown, find=find, page=page, more=len(found) > end)
+
+
+@router.get("/stations/{name}")
+def station_page(visit: Visiting, name: str, camera: str | None = None) -> Response:
+    db, status = visit.db, visit.station(name)
+    media = media_of(db, status)
+    camera = camera if camera in media else next(iter(media), None)
+    request = requests.last_controls(db, name)
+    return visit.page(
+        "station.html",
+        station=status,
+        media=media,
+        camera=camera,
+        models=_models(db, Camera(name, camera)) if camera else [],
+        heard=_heard(db, Camera(name, camera)) if camera and media[camera] == "sound" else None,
+        request=request,
+        wished=Controls.model_validate_json(request["controls"]) if request else Controls(),
+        in_force=(status.health and status.health.controls) or Controls(),
+    )
+
+
+@router.post("/stations/{name}/controls")
+def change_controls(
+    visit: Visiting,
+    name: str,
+    questions_per_day: Annotated[int | None, Form(ge=0, le=100_000)] = None,
+    megabytes_per_day: Annotated[float | None, Form(ge=0.1, le=1e6)] = None,
+    paused: Annotated[bool, Form()] = False,
+) -> Response:
+    controls = Controls(
+        questions_per_day=questions_per_day,
+        megabytes_per_day=megabytes_per_day,
+        discarding_paused=paused,
+    )
+    with visit.writing() as db:
+        check_not_revoked(db, name)
+        requests.control(db, name, controls, visit.person, visit.now)
+    return see(f"/stations/{name}#controls")
+
+
+def media_of(db: Database, status: Status) -> dict[str, Medium]:
+    """The station's cameras and recorders, by name."""
+    told = {camera.name: camera.medium for camera in status.health.cameras} if status.health else {}
+    return dict(sorted((cameras.cameras_of(db, status.name) | told).items()))
+
+
+def _models(db: Database, camera: Camera) -> list[dict[str, Any]]:
+    reports = cameras.reports(db, camera)
+    daily = cameras.frames_per_day(db, camera, PLOTTED_DAYS)
+    return [
+        {
+            "light": light,
+            "report": reports[light][-1] if light in reports else None,
+            "daily": _daily_chart(daily[light]) if light in daily else None,
+            "learning": _learning_chart(reports.get(light, [])),
+        }
+        for light in sorted(reports.keys() | daily.keys())
+    ]
+
+
+def _daily_chart(daily: Daily) -> Markup:
+    names = [f"{day.day} {day:%b}" for day in daily.days]
+    series = {_SHELF_NAMES[shelf]: counts for shelf, counts in daily.counts.items()}
+    return Markup(bar_chart(names, series, "Frames kept and set aside per day", "", "Frames"))
+
+
+def _learning_chart(reports: list[ModelReport]) -> Markup | None:
+    points = [
+        (report.animal_labels + report.empty_labels, 100 * report.accuracy)
+        for report in reports
+        if report.accuracy is not None
+    ]
+    if not points:
+        return None
+    labels, accuracy = zip(*points, strict=True)
+    span = (min(50, *accuracy), 100)
+    line = Line("Accuracy", labels, accuracy)
+    return Markup(line_chart([line], "Accuracy by number of labels", "Labels", "Accuracy, %", span))
+
+
+def _heard(db: Database, camera: Camera) -> dict[str, Any]:
+    days, counts = cameras.detections_per_day(db, camera, TABLED_DAYS)
+    return {
+        "days": days,
+        "rows": [(species.common_name(db, name), name, row) for name, row in counts.items()],
+        "most": max(map(max, counts.values()), default=1),
+    }
