@@ -1,13 +1,12 @@
 import os
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
 from wildsift.cli.export import DeploymentsOption, ProjectOption, export_records
 from wildsift.errors import WildsiftError
-from wildsift.terms import Method, Verdict
+from wildsift.terms import Method
 
 app = typer.Typer()
 
@@ -31,6 +30,7 @@ def classify(
         typer.Option(metavar="CAMERA,CAMERA", help="Cameras that share one model. Repeatable."),
     ] = None,
     model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
+    sound_recipe: Annotated[str, typer.Option(help="The model for recordings.")] = "birdnet-v2.4",
     format: Annotated[
         str | None, typer.Option(help="Write one of the formats of `wildsift export` instead.")
     ] = None,
@@ -38,27 +38,32 @@ def classify(
     project: ProjectOption = None,
 ) -> None:
     """Judge every frame of a folder as a station would. Moves nothing; resumes if interrupted."""
-    from wildsift.labels import read_labels
-    from wildsift.study.classify import COLUMNS, as_records, as_rows, classify_folder
+    from wildsift.folders import medium_of
     from wildsift.tables import save_csv
 
     folder = Path(os.path.abspath(folder))
     _check_arguments(folder, out, labels, format)
-    regions = [[camera.strip() for camera in names.split(",")] for names in region or []]
-    given = read_labels(labels, folder) if labels else []
-    results, models = classify_folder(folder, given, method, camera_per_subfolder, regions, model)
+    if medium_of(folder) == "sound":
+        from wildsift.study.sound_classify import COLUMNS, classify_recordings
+
+        if region:
+            raise WildsiftError("Recorders do not share models. Leave out --region.")
+        records, rows, summary = classify_recordings(
+            folder, labels, method, camera_per_subfolder, model, sound_recipe
+        )
+    else:
+        from wildsift.study.classify import COLUMNS, classify_pictures
+
+        regions = [[camera.strip() for camera in names.split(",")] for names in region or []]
+        records, rows, summary = classify_pictures(
+            folder, labels, method, camera_per_subfolder, model, regions
+        )
     if format:
-        records = as_records(results, method, camera_per_subfolder)
         export_records(format, records, {}, deployments, project, out)
     else:
-        save_csv(out, COLUMNS, as_rows(results))
-        print(f"Wrote {len(results):,} rows to {out}.")
-    verdicts = Counter(result.verdict for result in results)
-    print(", ".join(f"{verdict}: {verdicts[verdict]:,}" for verdict in get_args(Verdict)))
-    for name, light, standing, suspect in models:
-        print(f"{name}, {light}: {standing.summary}")
-        if suspect:
-            print(f"  Check the label of {suspect.file.name} in row {suspect.row}: it looks wrong.")
+        save_csv(out, COLUMNS, rows)
+        print(f"Wrote {len(rows):,} rows to {out}.")
+    print(*summary, sep="\n")
 
 
 def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:

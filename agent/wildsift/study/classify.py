@@ -1,122 +1,88 @@
 """A whole card judged as a station with the same labels would judge it. No file is moved."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from wildsift.errors import WildsiftError
-from wildsift.folders import camera_of, media_files, readable
-from wildsift.labels import LabelRow
-from wildsift.learning.judge import RECENT, Assessment, Case, Judge, Lessons, Standing, settle
+from wildsift.folders import camera_folder, camera_of, media_files, readable
+from wildsift.labels import LabelRow, read_labels
+from wildsift.learning.judge import RECENT, Assessment, Case, Judge, Lessons, settle
 from wildsift.records import Record
 from wildsift.study.embedding import Frame, embed_folder
 from wildsift.terms import TARGETS, Light, Method, Verdict
+from wildsift.vision.bursts import seconds
 
 log = logging.getLogger(__name__)
 
 COLUMNS = ["file", "light", "p_animal", "verdict", "reason"]
 
 
-class Result(NamedTuple):
-    frame: Frame
-    file: Path  # Relative to the folder.
-    label: LabelRow | None
-    p_animal: float | None
-    verdict: Verdict
-    reason: str
+class Sifted(NamedTuple):
+    records: list[Record]
+    rows: list[list[object]]  # Under COLUMNS.
+    summary: list[str]
 
 
-class Model(NamedTuple):
-    """What the labels of one camera, or region, achieved in one light."""
-
-    name: str
-    light: Light
-    standing: Standing
-    suspect: LabelRow | None
-
-
-def classify_folder(
+def classify_pictures(
     folder: Path,
-    labels: Sequence[LabelRow] = (),
+    labels_file: Path | None = None,
     method: Method = "default",
     per_subfolder: bool = False,
-    regions: Sequence[Sequence[str]] = (),
     model: Path | None = None,
-) -> tuple[list[Result], list[Model]]:
-    """A result for every picture below the absolute path `folder`, by camera and time."""
-    region_of = _check(folder, labels, per_subfolder, regions)
+    regions: Sequence[Sequence[str]] = (),
+) -> Sifted:
+    """`folder` is absolute. Each camera, or region of cameras, learns from its own labels."""
+    given = read_labels(labels_file, folder) if labels_file else []
+    region_of = _check(folder, given, per_subfolder, regions)
     frames = list(embed_folder(folder, [method], per_subfolder, model=model))
-    by_file = {label.file: label for label in labels}
-    by_content = {frame.seen.id: by_file[frame.path] for frame in frames if frame.path in by_file}
-    label_of = [by_file.get(frame.path) or by_content.get(frame.seen.id or "-") for frame in frames]
+    labels = _labels_by_path(frames, given)
 
-    members: dict[tuple[str, Light], list[int]] = defaultdict(list)
-    for index, frame in enumerate(frames):
+    groups: dict[tuple[str, Light], list[Frame]] = defaultdict(list)
+    for frame in sorted(frames, key=lambda frame: seconds(frame.taken)):
         if frame.seen.light:
-            members[region_of.get(frame.camera, frame.camera), frame.seen.light].append(index)
-    assessments: dict[int, Assessment] = {}
-    models = []
-    for (name, light), indices in members.items():
-        vectors = np.array([frames[index].seen.vectors[method] for index in indices])
-        taught = [
-            (place, label) for place, i in enumerate(indices) if _teaches(label := label_of[i])
-        ]
-        places = [place for place, _ in taught]
-        lessons = Lessons(
-            vectors[places].astype(np.float32),
-            np.array([TARGETS[label.label] for _, label in taught]),
-            np.array([frames[indices[place]].burst for place in places], np.intp),
-            np.zeros(len(places), bool),
-        )
-        judge = Judge(method, lessons, vectors[-RECENT:].astype(np.float32))
-        assessments.update(zip(indices, judge.assess(vectors), strict=True))
-        suspect = judge.standing.suspect
-        models.append(
-            Model(name, light, judge.standing, None if suspect is None else taught[suspect][1])
-        )
-    cases = [
-        Case(assessments.get(index), label.label if label else None, frame.seen.flaw)
-        for index, (frame, label) in enumerate(zip(frames, label_of, strict=True))
-    ]
-    return [
-        Result(frame, frame.path.relative_to(folder), label, _chance(case), *verdict)
-        for frame, label, case, verdict in zip(
-            frames, label_of, cases, _verdicts(frames, cases), strict=True
-        )
-    ], models
+            groups[region_of.get(frame.camera, frame.camera), frame.seen.light].append(frame)
+    assessments: dict[Path, Assessment] = {}
+    summary = []
+    for (name, light), group in sorted(groups.items()):
+        assessed, standing = _judge(group, labels, method)
+        assessments.update(zip((frame.path for frame in group), assessed, strict=True))
+        summary.append(f"{name}, {light}: {standing}")
 
-
-def as_rows(results: Iterable[Result]) -> Iterator[list[object]]:
-    for result in sorted(results, key=lambda result: result.file):
-        name = readable(result.file.as_posix())
-        yield [name, result.frame.seen.light, result.p_animal, result.verdict, result.reason]
-
-
-def as_records(results: Iterable[Result], method: Method, per_subfolder: bool) -> Iterator[Record]:
-    for frame, file, label, p_animal, verdict, reason in results:
-        below_camera = file.parts[1:] if per_subfolder and len(file.parts) > 1 else file.parts
-        yield Record(
-            frame=frame.seen.id or "0" * 64,  # A file that cannot be opened has no checksum.
-            camera=frame.camera,
-            file=readable("/".join(below_camera)),
-            light=frame.seen.light,
-            burst=frame.burst,
-            taken=frame.taken,
-            size=frame.seen.size,
-            width=frame.seen.width,
-            height=frame.seen.height,
-            verdict=verdict,
-            reason=reason,
-            model=method,
-            p_animal=p_animal,
-            label=label.label if label else None,
-            species=list(label.species) if label else [],
+    records, rows = [], {}
+    for frame, verdict, reason in _verdicts(frames, labels, assessments):
+        file, label = frame.path.relative_to(folder), labels.get(frame.path)
+        assessment = assessments.get(frame.path)
+        p_animal = round(assessment.p_animal, 6) if assessment else None
+        row: list[object] = [readable(file.as_posix()), frame.seen.light, p_animal, verdict, reason]
+        rows[file] = row
+        records.append(
+            Record(
+                frame=frame.seen.id or "0" * 64,  # A file that cannot be opened has no checksum.
+                camera=frame.camera,
+                file=readable(file.relative_to(camera_folder(file, per_subfolder)).as_posix()),
+                light=frame.seen.light,
+                burst=frame.burst,
+                taken=frame.taken,
+                size=frame.seen.size,
+                width=frame.seen.width,
+                height=frame.seen.height,
+                verdict=verdict,
+                reason=reason,
+                model=method,
+                p_animal=p_animal,
+                label=label.label if label else None,
+                species=list(label.species) if label else [],
+            )
         )
+    counts = Counter(record.verdict for record in records)
+    summary.append(", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in get_args(Verdict)))
+    return Sifted(records, [rows[file] for file in sorted(rows)], summary)
 
 
 def _check(
@@ -146,14 +112,53 @@ def _check(
     return region_of
 
 
-def _teaches(label: LabelRow | None) -> TypeGuard[LabelRow]:
-    return label is not None and label.label in TARGETS
+def _labels_by_path(frames: Sequence[Frame], given: Sequence[LabelRow]) -> dict[Path, LabelRow]:
+    """A label also holds for copies of its picture, as a station knows frames by content."""
+    own = {label.file: label for label in given}
+    by_content = {frame.seen.id: own[frame.path] for frame in frames if frame.path in own}
+    by_content.pop("", None)
+    return {f.path: by_content[f.seen.id] for f in frames if f.seen.id in by_content} | own
 
 
-def _chance(case: Case) -> float | None:
-    return round(case.assessment.p_animal, 6) if case.assessment else None
+def _judge(
+    frames: Sequence[Frame], labels: Mapping[Path, LabelRow], method: Method
+) -> tuple[list[Assessment], str]:
+    """Each frame's assessment, and in words how far the labels go."""
+    vectors = np.array([frame.seen.vectors[method] for frame in frames])
+    teachers = {
+        frame.seen.id: index
+        for index, frame in enumerate(frames)
+        if frame.path in labels and labels[frame.path].label in TARGETS
+    }
+    taught = list(teachers.values())
+    lessons = Lessons(
+        vectors[taught].astype(np.float32),
+        np.array([TARGETS[labels[frames[index].path].label] for index in taught]),
+        np.array([frames[index].burst for index in taught], np.intp),
+        np.zeros(len(taught), bool),
+    )
+    judge = Judge(method, lessons, vectors[-RECENT:].astype(np.float32))
+    summary = judge.standing.summary
+    if judge.standing.suspect is not None:
+        label = labels[frames[taught[judge.standing.suspect]].path]
+        summary += f" Check row {label.row}: is {readable(label.file.name)} really {label.label}?"
+    return judge.assess(vectors), summary
 
 
-def _verdicts(frames: Sequence[Frame], cases: Sequence[Case]) -> Iterator[tuple[Verdict, str]]:
-    for _, burst in groupby(range(len(frames)), lambda index: frames[index].burst):
-        yield from settle([cases[index] for index in burst])
+def _verdicts(
+    frames: Sequence[Frame],
+    labels: Mapping[Path, LabelRow],
+    assessments: Mapping[Path, Assessment],
+) -> Iterator[tuple[Frame, Verdict, str]]:
+    for _, members in groupby(frames, lambda frame: frame.burst):
+        burst = list(members)
+        cases = [
+            Case(
+                assessments.get(frame.path),
+                labels[frame.path].label if frame.path in labels else None,
+                frame.seen.flaw,
+            )
+            for frame in burst
+        ]
+        for frame, verdict in zip(burst, settle(cases), strict=True):
+            yield frame, *verdict
