@@ -1,5 +1,10 @@
 """The TFLite runtime: LiteRT, or on 32-bit ARM its predecessor."""
 
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +15,34 @@ try:
 except ImportError:
     from tflite_runtime.interpreter import Interpreter
 
+_STDERR = 2
+_GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+_redirecting = threading.Lock()
+
 
 def open_interpreter(path: Path, content: bytes | None = None) -> Any:
     """An interpreter on one thread, ready to run. `content` is the file as changed in memory."""
+    source = {"model_content": content} if content else {"model_path": str(path)}
     try:
-        source = {"model_content": content} if content else {"model_path": str(path)}
         interpreter = Interpreter(**source, num_threads=1)
-        interpreter.allocate_tensors()
+        with _without_greeting():
+            interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
         raise WildsiftError(
-            f"{path} is damaged or is not a .tflite model. "
-            "Replace it with the file from `wildsift model fetch`."
+            f"The model file {path} is damaged or is not a .tflite model. "
+            "Replace it with the file that `wildsift model fetch` makes."
         ) from error
     return interpreter
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """No setting silences it. Whatever else is written meanwhile is passed on."""
+    with _redirecting, tempfile.TemporaryFile() as held, open(os.dup(_STDERR), "wb") as stderr:
+        os.dup2(held.fileno(), _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), _STDERR)
+            held.seek(0)
+            stderr.write(held.read().replace(_GREETING, b""))

@@ -1,0 +1,51 @@
+"""wildsift model: get the networks ahead of time, and see what is there."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(name="model", help="Fetch and inspect the networks.", no_args_is_help=True)
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="A model that `info` lists.")] = "inception-v3",
+    out: Annotated[
+        Path | None, typer.Option(help="Also copy it here, for a station without internet.")
+    ] = None,
+) -> None:
+    """Download and check a model, or mend a damaged one, and print its path."""
+    from wildsift.modelkit.models import ensure_model
+
+    path = ensure_model(name)
+    if out is not None:
+        cached, path = path, Path(shutil.copy(path, out))
+        if cached.with_suffix(".txt").is_file():
+            shutil.copy(cached.with_suffix(".txt"), path.with_suffix(".txt"))
+    print(path)
+
+
+@app.command()
+def info(
+    name: Annotated[str | None, typer.Argument(help="One model, instead of all.")] = None,
+) -> None:
+    """Show each model's source, licence and state. Fetches nothing."""
+    from wildsift.modelkit.models import cached_path, how_to_get, is_intact
+    from wildsift.modelkit.recipe import load_recipe, recipe_names
+
+    for recipe in map(load_recipe, [name] if name else recipe_names()):
+        path = cached_path(recipe)
+        if is_intact(recipe, path):
+            state = f"{path} ({path.stat().st_size / 1e6:.0f} MB, checksum correct)"
+        elif recipe.download:
+            problem = "damaged" if path.exists() else "not fetched"
+            state = f"{problem}: run `wildsift model fetch {recipe.name}`"
+        else:
+            state = how_to_get(recipe)
+        revision = f", revision {recipe.build.revision}" if recipe.build else ""
+        print(f"{recipe.name}: {recipe.title}")
+        print(f"  source   {recipe.source}{revision}")
+        print(f"  licence  {recipe.licence}")
+        print(f"  file     {state}")
