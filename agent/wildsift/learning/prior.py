@@ -1,13 +1,15 @@
 """What a sound model knows before any label: a linear layer from embeddings to species."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wildsift.learning.kernel import Floats
 
 UNKNOWN = -20.0  # The log odds of a species that the layer lacks.
+SUSPECTED = -2.0  # From here on a species is worth a closer look.
 _CHUNK = 128  # Segments scored against every species at once.
 
 
@@ -23,6 +25,25 @@ class Prior:
     weights: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     bias: Floats = field(default_factory=lambda: np.zeros(0))
     voice_row: int | None = None
+
+    def without_species(self) -> "Prior":
+        return replace(self, rows={})
+
+    def renamed(self, vectors: Floats, labels: Sequence[Set[str]]) -> "Prior":
+        """The same scores under the names that the labels use.
+
+        A species that moves to another genus keeps its epithet. So a name that the layer lacks
+        takes over from one with that epithet, if the layer suspects it where the name was given.
+        """
+        named, rows = set().union(*labels), dict(self.rows)
+        for name in sorted(named - rows.keys()):
+            stem = _stem(name)
+            namesakes = [n for n in rows if stem in n and _stem(n) == stem and n not in named]
+            given = vectors[[name in label for label in labels]]
+            scores = self.log_odds(given, namesakes).max(axis=0)
+            if namesakes and scores.max() > SUSPECTED:
+                rows[name] = rows.pop(namesakes[scores.argmax()])
+        return replace(self, rows=rows)
 
     def embeddings(self, vectors: Floats) -> Floats:
         """The mean over each segment's windows."""
@@ -55,3 +76,8 @@ class Prior:
     def _split(self, vectors: Floats) -> Floats:
         shape = len(vectors), self.windows, vectors.shape[1] // self.windows
         return vectors.astype(np.float32, copy=False).reshape(shape)
+
+
+def _stem(name: str) -> str:
+    """The epithet, less the ending that follows the gender of its genus."""
+    return re.sub("(us|a|um|is|e)$", "", name.partition(" ")[2]) or name

@@ -14,22 +14,20 @@ from wildsift.learning import emoc, strategies
 from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.head import Head
 from wildsift.learning.kernel import Floats, Gaussian
-from wildsift.learning.prior import Prior
+from wildsift.learning.prior import SUSPECTED, Prior
 from wildsift.learning.strategies import Picks
 from wildsift.terms import Method, Strategy
 
 THRESHOLD = 0.5  # A detection is likelier right than wrong.
 BANDWIDTH = 0.6  # Between embeddings of unit length.
 NOISE = 0.3
-SOFTENING = 0.5  # Of the prior's log odds, so that faint calls move the process's mean too.
-SUSPECTED = -2.0  # The prior's log odds from which a species that nobody named gets an output.
-VOICE = -2.0  # Its log odds of speech from which a segment is never asked about.
+SOFTENING = 0.4  # Of the prior's log odds, so that faint calls move the process's mean too.
 SUGGESTIONS = 12
 MAX_LESSONS = 1500  # Memory grows with the square of the labels learned from.
 
 # Slope and offset from the process's log odds to calibrated ones, until labels say otherwise:
 # for a species that a person has named at this site, and for any other.
-NAMED, UNNAMED = (2.0, 1.0), (2.0, -0.5)
+NAMED, UNNAMED = (2.0, 1.0), (1 / SOFTENING, -0.5)
 
 _CHUNK = 512
 
@@ -51,8 +49,9 @@ class SpeciesModel:
         expected: Iterable[str] = (),
     ) -> None:
         kept = _lessons(species)
-        self._method, self._prior = method, prior
+        self._method = method
         self._vectors, self._labels = vectors[kept], [species[index] for index in kept]
+        self._prior = prior.renamed(self._vectors, self._labels)
         self.named = sorted(set(expected).union(*species))
 
     def detect(self, vectors: Floats) -> list[dict[str, float]]:
@@ -87,7 +86,7 @@ class SpeciesModel:
         self, pool: Floats, count: int, pending: Floats, strategy: Strategy, rng: Generator
     ) -> Picks:
         """`pending` holds segments already asked about. Likely speech is never picked."""
-        allowed = np.flatnonzero(self._prior.voice_log_odds(pool) < VOICE)
+        allowed = np.flatnonzero(self._prior.voice_log_odds(pool) < SUSPECTED)
         if not len(allowed):
             return []
         pool = pool[allowed].astype(np.float32)

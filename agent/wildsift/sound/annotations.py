@@ -139,12 +139,16 @@ def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
         if not rows:
             yield own, Note(str(table))
     _check_times(table, rows)
+    # wildsift's own tables mix a few labelled segments with the model's guesses.
+    if alone := bool(rows) and "decided_by" in rows[0].cells:
+        rows = [row for row in rows if row.cells["decided_by"].casefold() == "person"]
+        if not rows:
+            raise WildsiftError(
+                f"{table} holds only the model's guesses. "
+                "Set decided_by to person in the rows that you have checked."
+            )
     for number, cells in rows:
         where = f"{table} row {number}"
-        # wildsift's own tables mix a few labelled segments with the model's guesses.
-        alone = "decided_by" in cells
-        if alone and cells["decided_by"].casefold() != "person":
-            continue
         start_s, end_s = _span(cells, where)
         name = cells["species"] or cells.get("common_name") or cells.get("label", "")
         note = Note(where, start_s, end_s, _species(name, timed=end_s < math.inf), alone)

@@ -1,5 +1,6 @@
 """Recordings as mono samples, a block at a time, and when they began."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,7 +22,11 @@ _BLOCK_VALUES = 2**16
 _STAMP = re.compile(r"(?<!\d)(\d{8})[_$T-](\d{6})(?!\d)")  # AudioMoth and Song Meter.
 _HEX_STAMP = re.compile(r"[5-7][0-9A-F]{7}")  # Early AudioMoths: Unix time, from 2012 on.
 _AUDIOMOTH_ZONE = re.compile(r"\(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\) by AudioMoth")
-_WRONG_SIZE = re.compile(r"^(RIFF|data) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+# libsndfile reads cut-off Ogg, WAV and RF64 files without complaint, but for a line in its log.
+_CUT_OFF = re.compile(
+    r"lacks an end-of-stream bit|data : (?!4294967295)\d+ \(should be|frame count \d+ does not match"
+)
+_SLACK_BYTES = 2**14  # Tags and padding that may follow the sound.
 
 
 def start_time(path: Path) -> datetime:
@@ -66,7 +71,7 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
         if flaw:
             raise UnreadableError(
                 f"The recording {flaw} after {frames / file.samplerate:.1f} s. "
-                "Copy it again, or check the recorder's card and battery."
+                "Copy it again or repair it, and check the recorder's card and battery."
             )
 
 
@@ -92,9 +97,8 @@ def _open(path: Path) -> Iterator[soundfile.SoundFile]:
                     )
                 yield file
         except soundfile.LibsndfileError as error:
-            cause = error.error_string.strip(". ")
             raise UnreadableError(
-                f"Not a readable WAV, FLAC, Ogg or MP3 recording ({cause}). Copy it again."
+                "Not a readable WAV, FLAC, Ogg or MP3 recording. Copy it again or convert it."
             ) from error
 
 
@@ -106,14 +110,16 @@ def _read_mono(file: soundfile.SoundFile, frames: int) -> Samples:
 
 
 def _flaw(file: soundfile.SoundFile, frames: int) -> str | None:
-    """libsndfile reads most cut-off files without complaint, but for a line in its log."""
-    if not frames:
-        return "ends"
-    if frames < file.frames or "lacks an end-of-stream bit" in file.extra_info:
+    """What kept a recording from being read to its end."""
+    head, size = os.pread(file.name, 2**18, 0), os.fstat(file.name).st_size
+    unread, states_length = 0, True
+    if head.startswith(b"RIFF"):
+        unread = size - int.from_bytes(head[4:8], "little")
+    elif file.format == "MP3" and not re.search(b"Xing|Info", head):
+        # Its length is a guess from the first frame, and libsndfile stops there.
+        unread, states_length = size - os.lseek(file.name, 0, os.SEEK_CUR), False
+    if unread > _SLACK_BYTES:
+        return "has no true length in its header, so it stops"
+    if not frames or (states_length and frames < file.frames) or _CUT_OFF.search(file.extra_info):
         return "is cut off"
-    for chunk, stated, found in _WRONG_SIZE.findall(file.extra_info):
-        if chunk == "data" and int(stated) > int(found):
-            return "is cut off"
-        if chunk == "RIFF" and int(found) - int(stated) > file.samplerate:
-            return "has an unfinished header and stops"
     return None

@@ -10,7 +10,7 @@ import numpy as np
 
 from wildsift.errors import WildsiftError
 from wildsift.learning.prior import Prior
-from wildsift.modelkit.models import ensure_model, how_to_get
+from wildsift.modelkit.models import ensure_model, how_to_get, sha256
 from wildsift.modelkit.recipe import load_recipe
 from wildsift.modelkit.runtime import open_interpreter
 from wildsift.sound.decode import Samples
@@ -27,8 +27,7 @@ class SoundEmbedder:
         model = load_recipe(recipe)
         self._recipe = sound = sound_recipe(model)
         path = ensure_model(recipe, file)
-        with path.open("rb") as content:
-            checksum = hashlib.file_digest(content, "sha256").hexdigest()
+        checksum = sha256(path)
         if model.checksum and checksum != model.checksum:
             raise WildsiftError(
                 f"{path} is damaged or is not the float32 {model.title}. {how_to_get(model)}"

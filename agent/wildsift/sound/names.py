@@ -55,6 +55,6 @@ def unknown_names(names: Set[str], species: Mapping[str, str]) -> str | None:
         return None
     listed = ", ".join(unknown[:8]) + (", ..." if len(unknown) > 8 else "")
     return (
-        f"The model does not know {listed}, so only labels teach them. "
-        "If it has a species under another name, use that name."
+        f"The model's list lacks {listed}. "
+        "They are learned all the same, but sooner under the name that the model has for them."
     )
