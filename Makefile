@@ -31,8 +31,9 @@ check: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # A benchmark that needs the peers says so in its text. One that fails does not stop the rest.
-BENCH ?= $(basename $(notdir $(shell grep -l __main__ benchmarks/*.py)))
-PEERED = $(basename $(notdir $(shell grep -l .venv-peers $(BENCH:%=benchmarks/%.py))))
+# calibrate is no benchmark: it rewrites a recipe.
+BENCH ?= $(filter-out calibrate,$(basename $(notdir $(shell grep -l __main__ benchmarks/*.py))))
+PEERED = $(basename $(notdir $(shell grep -l .venv-peers $(BENCH:%=benchmarks/%.py) </dev/null)))
 bench: .venv/installed-dev $(if $(filter bench,$(MAKECMDGOALS)),$(if $(PEERED),.venv-peers/installed))
 	@status=0; $(foreach name,$(BENCH), \
 	  printf '\n== %s\n' $(name); \

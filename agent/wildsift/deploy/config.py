@@ -10,6 +10,7 @@ import tomlkit
 from wildsift import SHIPPED
 from wildsift.deploy import layout, needs
 from wildsift.errors import WildsiftError
+from wildsift.modelkit.runtime import open_interpreter
 from wildsift.settings import load_settings
 from wildsift.station.settings import StationSettings
 
@@ -63,6 +64,8 @@ def station_config(
             continue
         if not source.is_file():
             raise WildsiftError(f"There is no file {source}. Check the path.")
+        if key.endswith("model"):
+            open_interpreter(source)  # A damaged copy must not replace a good one.
         folder = layout.CONFIG if key.startswith("broker") else layout.STATE / key
         beside = needs.species_lists(source, before.sound_recipe) if key == "sound_model" else []
         copies |= {folder / file.relative_to(source.parent): file for file in (source, *beside)}

@@ -17,7 +17,8 @@ from wildsift.deploy.config import Config
 from wildsift.deploy.unit import installed_user, render_unit
 from wildsift.errors import WildsiftError
 from wildsift.folders import check_folder
-from wildsift.modelkit.models import ensure_model
+from wildsift.modelkit.models import ensure_model, is_intact
+from wildsift.modelkit.recipe import load_recipe
 from wildsift.station.settings import StationSettings
 
 
@@ -103,7 +104,7 @@ def _choose_user(role: layout.Role, wanted: str | None) -> str:
 def _model_steps(settings: StationSettings, user: str) -> Iterator[Step]:
     for recipe, file in needs.models(settings).items():
         target = layout.model_file(recipe)
-        if not file and not target.is_file():
+        if not file and not is_intact(load_recipe(recipe), target):
             yield Step(f"Fetch {recipe} to {target}", partial(_fetch, recipe, target, user))
 
 

@@ -39,6 +39,12 @@ def installed_user(role: layout.Role) -> str | None:
     return line[1] if line else None
 
 
+def missing_views(role: layout.Role, needs: Iterable[Need]) -> list[Need]:
+    """What was added to the config after the unit was written."""
+    lines = set(layout.unit_file(role).read_text().splitlines())
+    return [need for need in needs if need.path.exists() and not lines >= set(_views([need]))]
+
+
 def _views(needs: Iterable[Need]) -> Iterator[str]:
     """The dash lets the service start while a drive is missing."""
     for need in needs:

@@ -1,0 +1,59 @@
+"""Station, broker and hub in one process, for a person at this machine."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from wildsift.hub.server import run_hub
+from wildsift.hub.settings import HubSettings
+from wildsift.link.broker import embedded_broker
+from wildsift.settings import load_settings
+from wildsift.station.daemon import run_station
+from wildsift.station.settings import StationSettings
+
+# The daily limit spares a link and a person with a hundred stations. Here neither is at stake.
+QUESTIONS_PER_DAY = 1000
+
+
+def run_locally(
+    settings: StationSettings, port: int, stop: threading.Event, *others: Callable[[], None]
+) -> None:
+    """Block until `stop`. The hub and `others` start once the station is ready."""
+    questions, discard = settings.questions.model_copy(), settings.discard.model_copy()
+    if "per_day" not in questions.model_fields_set:
+        questions.per_day = QUESTIONS_PER_DAY
+    if not {"delete", "delete_after_days"} & discard.model_fields_set:
+        discard.delete = False  # A trial on a laptop must never cost a picture.
+
+    with embedded_broker() as broker, ThreadPoolExecutor() as pool:
+        hub = HubSettings(state=settings.state, port=port, broker=broker)
+        workers = []
+
+        def start_others() -> None:
+            for work in (partial(run_hub, hub, stop, one_time_link=True), *others):
+                workers.append(pool.submit(work))
+                workers[-1].add_done_callback(lambda _: stop.set())
+
+        changes = {"broker": broker, "questions": questions, "discard": discard}
+        try:
+            run_station(settings.model_copy(update=changes), stop, start_others)
+        finally:
+            stop.set()
+    for worker in workers:
+        worker.result()
+
+
+def run_demo(state: Path | None, model: Path | None, port: int, stop: threading.Event) -> None:
+    from wildsift.vision.simulator import simulate_camera
+
+    with TemporaryDirectory(prefix="wildsift-demo-") as scratch:
+        state = (state or Path(scratch)).absolute()
+        camera = state / "simulated-camera"
+        camera.mkdir(parents=True, exist_ok=True)
+        flags = {"name": "demo", "state": state, "model": model, "burst_seconds": 3}
+        settings = load_settings(StationSettings, None, flags | {"cameras": [camera]})
+        print(f"The pictures in {camera} are simulated: drawn, not taken.", flush=True)
+        run_locally(settings, port, stop, partial(simulate_camera, camera, stop))
