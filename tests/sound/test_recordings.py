@@ -39,8 +39,15 @@ def until_damage(path, cause):
 
 @pytest.mark.parametrize(
     ("name", "rate", "channels"),
-    [("a.WAV", 8_000, 1), ("a.wav", 384_000, 1), ("a.wav", 22_050, 6), ("a.flac", 48_000, 2)]
-    + [("a.ogg", 44_100, 2), ("a.mp3", 44_100, 2), (os.fsdecode(b"caf\xe9.wav"), 16_000, 1)],
+    [
+        ("a.WAV", 8_000, 1),
+        ("a.wav", 384_000, 1),
+        ("a.wav", 22_050, 6),
+        ("a.flac", 48_000, 2),
+        ("a.ogg", 44_100, 2),
+        ("a.mp3", 44_100, 2),
+        (os.fsdecode(b"caf\xe9.wav"), 16_000, 1),
+    ],
 )
 def test_any_format_rate_and_channel_count(tmp_path, name, rate, channels):
     path = scale(tmp_path / f"plain{name[name.rindex('.') :]}", 12, rate, channels)

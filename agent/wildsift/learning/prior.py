@@ -1,7 +1,7 @@
 """What a sound model knows before any label: a linear layer from embeddings to species."""
 
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from wildsift.learning.kernel import Floats
 
 UNKNOWN = -20.0  # The log odds of a species that the layer lacks.
 SUSPECTED = -2.0  # From here on a species is worth a closer look.
-_CHUNK = 128  # Segments scored against every species at once.
+_CHUNK = 64  # Segments scored at once.
 
 
 @dataclass(frozen=True)
@@ -47,35 +47,39 @@ class Prior:
 
     def embeddings(self, vectors: Floats) -> Floats:
         """The mean over each segment's windows."""
-        return np.asarray(self._split(vectors).mean(axis=1))
+        return np.asarray(self._split(vectors).mean(axis=1, dtype=np.float32))
 
     def log_odds(self, vectors: Floats, species: Sequence[str]) -> Floats:
         scores = np.full((len(vectors), len(species)), UNKNOWN)
         if known := [column for column, name in enumerate(species) if name in self.rows]:
-            scores[:, known] = self._score(vectors, [self.rows[species[i]] for i in known])
+            scores[:, known] = self._some(vectors, [self.rows[species[i]] for i in known])
         return scores
 
     def best_log_odds(self, vectors: Floats) -> dict[str, float]:
         """Every species, at the segment where it scores highest."""
         best = np.full(len(self.bias), UNKNOWN)
-        for start in range(0, len(vectors) if self.rows else 0, _CHUNK):
-            scores = self._score(vectors[start : start + _CHUNK], slice(None))
+        for scores in self._scores(vectors, slice(None)) if self.rows else []:
             best = np.maximum(best, scores.max(axis=0))
         return dict(zip(self.rows, best[list(self.rows.values())].tolist(), strict=True))
 
     def voice_log_odds(self, vectors: Floats) -> Floats:
         if self.voice_row is None:
             return np.full(len(vectors), UNKNOWN)
-        return self._score(vectors, [self.voice_row])[:, 0]
+        return self._some(vectors, [self.voice_row])[:, 0]
 
-    def _score(self, vectors: Floats, rows: list[int] | slice) -> Floats:
-        windows, weights = self._split(vectors), self.weights[rows]
-        scores = windows.reshape(-1, windows.shape[2]) @ weights.T + self.bias[rows]
-        return np.asarray(scores.reshape(len(vectors), self.windows, len(weights)).max(axis=1))
+    def _some(self, vectors: Floats, rows: list[int]) -> Floats:
+        return np.concatenate([np.zeros((0, len(rows))), *self._scores(vectors, rows)])
+
+    def _scores(self, vectors: Floats, rows: list[int] | slice) -> Iterator[Floats]:
+        weights, bias = self.weights[rows], self.bias[rows]
+        for start in range(0, len(vectors), _CHUNK):
+            windows = self._split(vectors[start : start + _CHUNK]).astype(np.float32)
+            scores = windows.reshape(-1, windows.shape[2]) @ weights.T
+            yield scores.reshape(len(windows), self.windows, -1).max(axis=1) + bias
 
     def _split(self, vectors: Floats) -> Floats:
         shape = len(vectors), self.windows, vectors.shape[1] // self.windows
-        return vectors.astype(np.float32, copy=False).reshape(shape)
+        return vectors.reshape(shape)
 
 
 def _stem(name: str) -> str:

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from wildsift.learning import emoc, strategies
@@ -23,13 +22,14 @@ BANDWIDTH = 0.6  # Between embeddings of unit length.
 NOISE = 0.3
 SOFTENING = 0.4  # Of the prior's log odds, so that faint calls move the process's mean too.
 SUGGESTIONS = 12
-MAX_LESSONS = 1500  # Memory grows with the square of the labels learned from.
+MAX_LESSONS = 800  # Memory grows with the square of the labels learned from.
 
 # Slope and offset from the process's log odds to calibrated ones, until labels say otherwise:
 # for a species that a person has named at this site, and for any other.
 NAMED, UNNAMED = (2.0, 1.0), (1 / SOFTENING, -0.5)
+_PULL = 4.0  # The precision of that belief.
 
-_CHUNK = 512
+_CHUNK = 256
 
 
 class SpeciesModel:
@@ -70,7 +70,7 @@ class SpeciesModel:
         if self._method == "paper":
             learned = self._head.probabilities(self._prior.embeddings(vectors))
             return _overlay(np.zeros((len(vectors), len(species))), species, learned, self.named)
-        learned = self._process.mean(vectors.astype(np.float32))
+        learned = self._process.mean(self._rows(vectors, self._outputs))
         mean = _overlay(self._prior_mean(vectors, species), species, learned, self._outputs)
         slope, offset = self._calibration[np.isin(species, self.named).astype(int)].T
         return np.asarray(expit(slope * _log_odds(mean) + offset))
@@ -89,12 +89,11 @@ class SpeciesModel:
         allowed = np.flatnonzero(self._prior.voice_log_odds(pool) < SUSPECTED)
         if not len(allowed):
             return []
-        pool = pool[allowed].astype(np.float32)
+        pool = pool[allowed]
         pending = pending.reshape(-1, pool.shape[1])
-        known = np.concatenate([self._vectors.reshape(-1, pool.shape[1]), pending])
         candidates = strategies.Pool(
             vectors=self._prior.embeddings(pool),
-            known=self._prior.embeddings(known),
+            known=self._prior.embeddings(np.concatenate([self._vectors, pending])),
             probabilities=lambda: self.probabilities(pool, self._candidates(pool)),
             emoc=lambda size: self._emoc(pool, size, pending),
         )
@@ -104,7 +103,8 @@ class SpeciesModel:
     def _emoc(self, pool: Floats, count: int, pending: Floats) -> Picks:
         # With no species in sight, an output that stands for a new one lets variance decide.
         species = self._candidates(pool) or [""]
-        indices, changes = emoc.pick(self._fit(species), pool, count, NOISE, pending)
+        rows, asked = self._rows(pool, species), self._rows(pending, species)
+        indices, changes = emoc.pick(self._fit(species), rows, count, NOISE, asked)
         return list(zip(indices.tolist(), (changes / (1 + changes)).tolist(), strict=True))
 
     def _candidates(self, vectors: Floats) -> list[str]:
@@ -122,15 +122,16 @@ class SpeciesModel:
             return np.full((len(vectors), len(species)), -1.0)
         return np.asarray(2 * expit(SOFTENING * self._prior.log_odds(vectors, species)) - 1)
 
+    def _rows(self, vectors: Floats, species: Sequence[str]) -> Floats:
+        """What the process takes: the prior means, then the embedding at unit length."""
+        embeddings = self._prior.embeddings(vectors)
+        embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-12
+        return np.hstack([self._prior_mean(vectors, species), embeddings], dtype=np.float32)
+
     def _fit(self, species: Sequence[str]) -> GaussianProcess:
-        targets = 2 * self._present(species) - 1
-        return GaussianProcess(
-            _Kernel(self._prior),
-            self._vectors,
-            targets,
-            NOISE,
-            lambda vectors: self._prior_mean(vectors, species),
-        )
+        outputs, targets = len(species), 2 * self._present(species) - 1
+        rows = self._rows(self._vectors, species)
+        return GaussianProcess(_Kernel(outputs), rows, targets, NOISE, lambda x: x[:, :outputs])
 
     @cached_property
     def _outputs(self) -> list[str]:
@@ -163,19 +164,15 @@ class SpeciesModel:
 
 @dataclass(frozen=True)
 class _Kernel:
-    """A Gaussian kernel on the direction of each segment's mean embedding."""
+    """Gaussian, on the part of each row that follows its prior means."""
 
-    prior: Prior
+    outputs: int
 
     def __call__(self, left: Floats, right: Floats, /) -> Floats:
-        return Gaussian(BANDWIDTH)(self._direction(left), self._direction(right))
+        return Gaussian(BANDWIDTH)(left[:, self.outputs :], right[:, self.outputs :])
 
-    def diagonal(self, vectors: Floats, /) -> Floats:
-        return np.ones(len(vectors), vectors.dtype)
-
-    def _direction(self, vectors: Floats) -> Floats:
-        embeddings = self.prior.embeddings(vectors).astype(vectors.dtype, copy=False)
-        return np.asarray(embeddings / (np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-12))
+    def diagonal(self, rows: Floats, /) -> Floats:
+        return np.ones(len(rows), rows.dtype)
 
 
 def _lessons(labels: Sequence[Set[str]]) -> list[int]:
@@ -202,12 +199,14 @@ def _log_odds(mean: Floats) -> Floats:
 
 
 def _calibrate(scores: Floats, present: Floats, default: tuple[float, float]) -> Floats:
-    """Logistic regression, drawn toward the default."""
-    inputs = np.column_stack([scores, np.ones(len(scores))])
-
-    def loss(line: Floats) -> tuple[float, Floats]:
-        odds, drift = inputs @ line, line - default
-        value = (np.logaddexp(0, odds) - present * odds).sum() + 2 * drift @ drift
-        return float(value), inputs.T @ (expit(odds) - present) + 4 * drift
-
-    return np.asarray(minimize(loss, default, jac=True, bounds=[(0.5, None), (None, None)]).x)
+    """Logistic regression drawn toward the default, by Newton's method with bounded steps."""
+    inputs, line = np.column_stack([scores, np.ones(len(scores))]), np.array(default)
+    for _ in range(30):
+        p = expit(inputs @ line)
+        gradient = inputs.T @ (p - present) + _PULL * (line - default)
+        step = np.linalg.solve(inputs.T * (p * (1 - p)) @ inputs + _PULL * np.eye(2), gradient)
+        line -= step / max(1, 4 * np.abs(step).max())
+        if np.abs(step).max() < 1e-6:
+            break
+    # Labels that contradict each other must not turn the ranking upside down.
+    return np.array([max(line[0], 0.5), line[1]])

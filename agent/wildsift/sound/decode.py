@@ -24,7 +24,7 @@ _HEX_STAMP = re.compile(r"[5-7][0-9A-F]{7}")  # Early AudioMoths: Unix time, fro
 _AUDIOMOTH_ZONE = re.compile(r"\(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\) by AudioMoth")
 # libsndfile reads cut-off Ogg, WAV and RF64 files without complaint, but for a line in its log.
 _CUT_OFF = re.compile(
-    r"lacks an end-of-stream bit|data : (?!4294967295)\d+ \(should be|frame count \d+ does not match"
+    r"lacks an end-of-stream bit|data : (?!4294967295)\d+ \(should be|count \d+ does not match"
 )
 _SLACK_BYTES = 2**14  # Tags and padding that may follow the sound.
 

@@ -25,7 +25,7 @@ class Network:
     def __init__(self, path: Path) -> None:
         self._path = path
         with path.open("rb") as file:
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._content = content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if content[4:8] != b"TFL3":
             raise WildsiftError(f"{path} is not a .tflite model. Check the path.")
         self._model = schema.ModelT.InitFromPackedBuf(content)
@@ -87,7 +87,9 @@ class Network:
         builder = flatbuffers.Builder(size + 2**20)
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
         content = bytes(memoryview(builder.Bytes)[builder.Head() :])
-        del builder  # Before the interpreter makes its own copy of the weights.
+        # The interpreter is about to make a third copy of the weights.
+        del builder
+        self._content.madvise(mmap.MADV_DONTNEED)
         interpreter = open_interpreter(self._path, content)
 
         def run(values: Samples) -> Samples:

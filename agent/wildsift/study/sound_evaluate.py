@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,9 @@ LISTING = "recordings.csv"
 MAX_POOL, MAX_TEST = 6_000, 10_000  # Segments; more are sampled. The paper had 5,280 and 6,720.
 
 _IS_TEST = {"test": True, "pool": False, "train": False}
-_PAPER_STRATEGIES = [strategy for strategy in get_args(Strategy) if strategy != "emoc"]
+_BASELINE: Strategy = "random"
+_DEFAULT_STRATEGIES: list[Strategy] = ["emoc"]
+_PAPER_STRATEGIES: list[Strategy] = ["entropy", "typiclust", "badge"]
 
 
 class Evaluation(NamedTuple):
@@ -53,7 +55,8 @@ def evaluate_recordings(
         notes |= {path: [Note(str(listing))] for path in quiet}
 
     listener = Listener(recipe, model)
-    paths, vectors, species, owners = sorted(notes), [], [], []
+    paths, vectors, owners = sorted(notes), [], []
+    species: list[set[str]] = []
     for number, heard in enumerate(listener.hear(paths)):
         known = listener.labels(heard, notes[heard.path])
         vectors += list(heard.vectors[list(known)])
@@ -84,11 +87,11 @@ def evaluate_recordings(
 def _arms(methods: Sequence[Method], strategies: Sequence[Strategy], prior: bool) -> Iterator[Arm]:
     """Every gain is measured against random picks by the same method."""
     if "default" in methods:
-        for strategy in [*(strategies or ["emoc"]), "random"]:
+        for strategy in [*(strategies or _DEFAULT_STRATEGIES), _BASELINE]:
             yield Arm("default", strategy, prior)
             yield Arm("default", strategy)
     if "paper" in methods:
-        for strategy in [*(strategies or _PAPER_STRATEGIES), "random"]:
+        for strategy in [*(strategies or _PAPER_STRATEGIES), _BASELINE]:
             yield Arm("paper", strategy)
 
 

@@ -1,4 +1,4 @@
-"""The experiment of Rauch et al. (2024, section 4), with a labelled pool standing in for a person."""
+"""The trial of Rauch et al. (2024, section 4), with stored labels standing in for a person."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -71,7 +71,7 @@ def learn(
 
     curve, asked = Curve({}, {}), np.zeros(0, np.intp)
     for turn in range(-1, rounds + 1):
-        vectors, labels = sample.vectors[asked], [sample.labels[index] for index in asked]
+        vectors, labels = sample.vectors[asked], [sample.labels[int(index)] for index in asked]
         model = SpeciesModel(arm.method, vectors, labels, prior, expected)
         if len(asked) or arm.prior:
             curve.metrics[len(asked)] = measure(present, model.probabilities(tested, species))
