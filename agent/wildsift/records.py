@@ -1,10 +1,11 @@
 """What is known about a frame and its camera: the form that is reported, stored and exported."""
 
+import hashlib
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from wildsift.terms import Label, Light, Medium, Place, Verdict
 
@@ -13,6 +14,11 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
 Text = Annotated[str, StringConstraints(max_length=4096)]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def segment_id(recording: str, index: int) -> str:
+    """The first segment of a recording has the file's own id, and the others derive from it."""
+    return hashlib.sha256(f"{recording}:{index}".encode()).hexdigest() if index else recording
 
 
 class Record(BaseModel):
@@ -59,4 +65,10 @@ class Deployment(BaseModel):
     end: datetime | None = None
     time_zone: ZoneInfo | None = None
     clock_follows_daylight_saving: bool = False  # A Pi's does; a trail camera's does not.
-    clock_correction_s: float = 0  # Added to the camera's clock on export.
+    clock_correction_s: Annotated[float, Field(ge=-4e9, le=4e9)] = 0  # Added on export.
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.start and self.end and self.end.date() < self.start.date():
+            raise ValueError("end is before start")
+        return self

@@ -46,7 +46,9 @@ def embedded_broker() -> Iterator[BrokerSettings]:
     loop.run_until_complete(broker.start())
     threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
     try:
-        yield BrokerSettings(url=f"mqtt://{address}", username="local", password=SecretStr(password))
+        yield BrokerSettings(
+            url=f"mqtt://{address}", username="local", password=SecretStr(password)
+        )
     finally:
         with contextlib.suppress(TimeoutError):
             asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result(timeout=2)

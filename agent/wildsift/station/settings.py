@@ -2,9 +2,10 @@
 
 import re
 import socket
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wildsift.link.settings import BrokerSettings
 from wildsift.link.topics import StationName
@@ -34,6 +35,12 @@ class DiscardSettings(Section):
     grace_days: Annotated[float, Field(ge=0)] = 14
     delete_after_days: Annotated[float, Field(ge=0)] | None = None
 
+    @model_validator(mode="after")
+    def _check_days(self) -> Self:
+        if self.delete_after_days is not None and self.delete_after_days < self.grace_days:
+            raise ValueError("delete_after_days is under grace_days; lower that too if you mean it")
+        return self
+
 
 class StationSettings(Section):
     name: StationName = Field(default_factory=_host_name)
@@ -55,3 +62,10 @@ class StationSettings(Section):
     broker: BrokerSettings = BrokerSettings()
     questions: QuestionSettings = QuestionSettings()
     discard: DiscardSettings = DiscardSettings()
+
+    @model_validator(mode="after")
+    def _check_regions(self) -> Self:
+        members = Counter(camera for cameras in self.regions.values() for camera in set(cameras))
+        if twice := [camera for camera, regions in members.items() if regions > 1]:
+            raise ValueError(f"the camera {twice[0]} is in two regions; leave it in one")
+        return self

@@ -1,0 +1,63 @@
+"""wildsift run and wildsift demo"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wildsift.cli import station as options
+
+app = typer.Typer()
+
+Port = Annotated[
+    int, typer.Option(min=0, max=65535, help="The dashboard's port; 0 takes a free one.")
+]
+
+
+@app.command()
+def run(
+    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...", help=options.FolderHelp)],
+    config: options.Config = None,
+    state: options.State = None,
+    port: Port = 0,
+    labels: options.Labels = None,
+    model: options.Model = None,
+    method: options.MethodOption = None,
+    strategy: options.StrategyOption = None,
+    camera_per_subfolder: options.PerSubfolder = None,
+    dry_run: options.DryRun = None,
+    delete: Annotated[
+        bool, typer.Option("--delete", help="Delete from quarantine when the disk runs low.")
+    ] = False,
+) -> None:
+    """Run a station, a broker and the dashboard on this machine."""
+    from wildsift.deploy.local import run_locally
+    from wildsift.service import stop_on_signals
+    from wildsift.settings import load_settings
+    from wildsift.station.settings import StationSettings
+
+    flags = options.folder_flags(folders, model) | {
+        "state": state,
+        "labels": labels,
+        "method": method,
+        "strategy": strategy,
+        "camera_per_subfolder": camera_per_subfolder,
+        "discard.dry_run": dry_run,
+        "discard.delete": delete or None,
+    }
+    run_locally(load_settings(StationSettings, config, flags), port, stop_on_signals())
+
+
+@app.command()
+def demo(
+    state: Annotated[
+        Path | None, typer.Option(help="Keep the demo's pictures and databases here.")
+    ] = None,
+    port: Port = 0,
+    model: options.Model = None,
+) -> None:
+    """Try it all with a simulated camera."""
+    from wildsift.deploy.local import run_demo
+    from wildsift.service import stop_on_signals
+
+    run_demo(state, model, port, stop_on_signals())

@@ -1,0 +1,78 @@
+"""wildsift status"""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wildsift.paths import existing_state
+
+app = typer.Typer()
+
+
+@app.command()
+def status(
+    state: Annotated[Path | None, typer.Option(help="The folder of the database.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+    ledger: Annotated[bool, typer.Option("--ledger", help="List deleted frames as CSV.")] = False,
+) -> None:
+    """Show what a station has done and what it waits for."""
+    from wildsift.station.status import LEDGER_COLUMNS, read_ledger, read_status
+
+    state = state or existing_state()
+    if ledger:
+        from wildsift.tables import write_csv
+
+        write_csv(sys.stdout, LEDGER_COLUMNS, map(tuple, read_ledger(state)))
+    elif as_json:
+        print(json.dumps(read_status(state), indent=2))
+    else:
+        print(*map(printable, _lines(read_status(state))), sep="\n")
+
+
+def printable(text: str) -> str:
+    """A file's name must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def _lines(status: dict[str, Any]) -> Iterator[str]:
+    yield f"Station {status['name']} is {'running' if status['running'] else 'not running'}."
+    yield from (f"ATTENTION  {alert}" for alert in status["alerts"])
+    yield ""
+    always = {"frames": "Frames", "labels": "Labels", "quarantined": "In quarantine"}
+    if_any = {
+        "empty_in_folder": "Empty, not moved",
+        "deleted": "Deleted",
+        "unreadable": "Unreadable, kept",
+        "other_files": "Other files, left alone",
+        "backlog": "Files waiting",
+        "open_questions": "Open questions",
+        "bytes_today": "Bytes on the link today",
+    }
+    for key, title in (always | if_any).items():
+        if key in always or status[key]:
+            yield f"{title:<24}{status[key]:>12,}"
+    for model in status["models"]:
+        yield ""
+        yield (
+            f"{model['camera']}, {model['light'] or 'sound'}: "
+            f"{model['animal_labels']} animal and {model['empty_labels']} empty labels"
+        )
+        yield f"  {model['summary']}"
+        for key, title in _RATES.items():
+            if rate := model[key]:
+                estimate = "unknown" if rate["estimate"] is None else f"{rate['estimate']:.1%}"
+                yield f"  {title}: {estimate} (95%: {rate['low']:.1%} to {rate['high']:.1%})"
+    if status["problems"]:
+        yield ""
+        yield "Latest problems:"
+        yield from (f"  {problem['time']}  {problem['text']}" for problem in status["problems"])
+
+
+_RATES = {
+    "animals_missed": "Animal bursts missed",
+    "discards_with_animal": "Discards with an animal",
+}

@@ -1,0 +1,95 @@
+"""The watched folders, and the names of the cameras in them."""
+
+import errno
+import itertools
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from wildsift.errors import WildsiftError
+from wildsift.folders import camera_folder, check_folder, readable
+from wildsift.station.settings import StationSettings
+from wildsift.station.store import Store
+from wildsift.terms import Medium
+
+MAX_CAMERAS = 64  # Their health must fit one message.
+
+
+class Folder(NamedTuple):
+    id: int
+    path: Path
+    medium: Medium
+
+    def locate(self, relative: bytes) -> Path:
+        """A path in the folder, unless a symlink has been put in its way."""
+        path = self.path / os.fsdecode(relative)
+        if os.path.realpath(path) != str(path):
+            raise FileNotFoundError(errno.ENOENT, "It lies behind a symlink", str(path))
+        return path
+
+
+def known_folders(store: Store) -> dict[int, Folder]:
+    return {
+        row["id"]: Folder(row["id"], Path(os.fsdecode(row["path"])), row["medium"])
+        for row in store.rows("SELECT * FROM folders")
+    }
+
+
+def watched_folders(store: Store, settings: StationSettings) -> dict[int, Folder]:
+    """The folders in the settings. One that was there before may be unplugged now."""
+    wanted: list[tuple[Path, Medium]] = [(path.resolve(), "picture") for path in settings.cameras]
+    wanted += [(path.resolve(), "sound") for path in settings.recorders]
+    _check_apart(wanted, settings)
+    known = {(folder.path, folder.medium): folder.id for folder in known_folders(store).values()}
+    for path, medium in wanted:
+        if (path, medium) in known:
+            continue
+        check_folder(path)
+        # A folder that has left its old path under the same name has moved, with its model.
+        moved = [
+            old
+            for old in known
+            if (old[0].name, old[1]) == (path.name, medium) and not old[0].exists()
+            if old not in wanted
+        ]
+        old_id = known.pop(moved[0]) if moved else None
+        row = store.write("REPLACE INTO folders VALUES (?, ?, ?)", old_id, bytes(path), medium)
+        known[path, medium] = row.lastrowid or 0
+    return {known[key]: Folder(known[key], *key) for key in wanted}
+
+
+def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: bool) -> str:
+    """A camera is named after its folder, with parents added where that name is taken."""
+    subfolder = camera_folder(relative, per_subfolder)
+    key = folder.id, os.fsencode(subfolder)
+    name: str | None = store.value(
+        "SELECT name FROM cameras WHERE folder = ? AND subfolder = ?", *key
+    )
+    if name:
+        return name
+    if store.value("SELECT count(*) FROM cameras WHERE folder = ?", folder.id) >= MAX_CAMERAS:
+        raise WildsiftError(
+            f"{folder.path} has more than {MAX_CAMERAS} cameras. Split them among stations."
+        )
+    parts = [readable(part) for part in (folder.path / subfolder).parts[1:]] or ["camera"]
+    names = itertools.chain(
+        ("/".join(parts[-depth:])[-100:] for depth in range(1, len(parts) + 1)),
+        (f"{parts[-1][-100:]} {number}" for number in itertools.count(2)),
+    )
+    name = next(n for n in names if not store.row("SELECT 1 FROM cameras WHERE name = ?", n))
+    store.write("INSERT INTO cameras VALUES (?, ?, ?, NULL)", name, *key)
+    return name
+
+
+def _check_apart(wanted: list[tuple[Path, Medium]], settings: StationSettings) -> None:
+    if not wanted:
+        raise WildsiftError("There is no folder to watch. Give FOLDER, or set cameras.")
+    for (inner, medium), (outer, other) in itertools.permutations(wanted, 2):
+        if medium == other and inner.is_relative_to(outer):
+            raise WildsiftError(f"{inner} is already watched as part of {outer}. Name only one.")
+    own = {"state": settings.state, "discard.quarantine": settings.discard.quarantine}
+    for (key, path), (outer, _) in itertools.product(own.items(), wanted):
+        if path and path.resolve().is_relative_to(outer):
+            steps = path.resolve().relative_to(outer).parts
+            if not any(step.startswith(".") for step in steps):
+                raise WildsiftError(f"{path} lies in the watched {outer}. Move the {key} folder.")

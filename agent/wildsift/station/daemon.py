@@ -1,0 +1,116 @@
+"""Runs the station for months: its link, its file events, and getting over whatever fails."""
+
+import contextlib
+import logging
+import sqlite3
+import threading
+from collections.abc import Callable
+
+from wildsift.errors import WildsiftError
+from wildsift.service import Watchdog, notify
+from wildsift.station.cameras import watched_folders
+from wildsift.station.restore import grant_wishes
+from wildsift.station.senses import Senses, load_senses
+from wildsift.station.settings import StationSettings
+from wildsift.station.state import keep_reserve, lock_state, release_reserve
+from wildsift.station.station import Station
+from wildsift.station.store import Store
+from wildsift.station.uplink import Uplink
+from wildsift.station.watcher import Watcher
+
+log = logging.getLogger(__name__)
+
+IDLE_S = 0.5
+RECOVERY_S = 5.0
+
+
+def run_station(
+    settings: StationSettings,
+    stop: threading.Event,
+    on_ready: Callable[[], None] = lambda: notify("READY=1"),
+) -> None:
+    """Block until `stop`."""
+    with lock_state(settings.state), contextlib.closing(_open_store(settings)) as store:
+        with store.transaction():  # Before a model is fetched for a folder that is not there.
+            folders = watched_folders(store, settings)
+        wake = threading.Event()
+        uplink = Uplink(settings.broker, store, wake)
+        senses = load_senses(settings)
+        station = Station(settings, store, senses)
+        log.info(
+            "Station %s watches %s.",
+            settings.name,
+            ", ".join(str(f.path) for f in folders.values()),
+        )
+        uplink.link.start()
+        on_ready()
+        watchdog = Watchdog()
+        try:
+            while not stop.is_set():
+                try:
+                    _work(station, uplink, watchdog, wake, stop)
+                except (sqlite3.OperationalError, OSError) as error:
+                    station = _recover(station, senses, uplink, watchdog, stop, error)
+        finally:
+            uplink.stop()
+            with contextlib.suppress(sqlite3.Error), store.transaction():
+                station.budget.save()
+
+
+def _open_store(settings: StationSettings) -> Store:
+    keep_reserve(settings.state)
+    return Store(settings.state, settings.name)
+
+
+def _work(
+    station: Station,
+    uplink: Uplink,
+    watchdog: Watchdog,
+    wake: threading.Event,
+    stop: threading.Event,
+) -> None:
+    store = station.store
+    with contextlib.closing(Watcher(station.folders.values(), station.intake.hints)) as watcher:
+        while not stop.is_set():
+            if not uplink.link.alive:
+                raise WildsiftError("The MQTT thread has ended. Start the station again.")
+            watchdog.feed()
+            wake.clear()
+            watcher.refresh()
+            station.takes_frames = keep_reserve(store.state)
+            full = f"The disk of {store.state} is full, so new frames wait. Free some space."
+            store.alert("state", None if station.takes_frames else full)
+            grant_wishes(store)
+            # All that people have said is heard before anything is moved or deleted.
+            busy = uplink.receive(station) or station.step()
+            uplink.tell_health(station)
+            uplink.send(station)
+            store.alert("store", None)
+            if not busy:
+                wake.wait(IDLE_S)
+
+
+def _recover(
+    station: Station,
+    senses: Senses,
+    uplink: Uplink,
+    watchdog: Watchdog,
+    stop: threading.Event,
+    error: Exception,
+) -> Station:
+    """The failed transaction is undone, so memory is ahead of the database: start from that."""
+    store = station.store
+    while True:
+        store.alert(
+            "store", f"Cannot write in {store.state}: {error}. Free space or check the card."
+        )
+        with contextlib.suppress(sqlite3.Error, OSError):
+            uplink.tell_health(station)
+            release_reserve(store.state)
+        watchdog.feed()
+        if stop.wait(RECOVERY_S):
+            return station
+        try:
+            return Station(station.settings, store, senses)
+        except (sqlite3.OperationalError, OSError) as again:
+            error = again

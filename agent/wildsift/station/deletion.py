@@ -1,0 +1,154 @@
+"""When quarantined frames may go for good, and the one function that deletes them."""
+
+import errno
+import json
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+from wildsift.folders import readable
+from wildsift.station.cameras import Folder
+from wildsift.station.moves import holds
+from wildsift.station.settings import DiscardSettings
+from wildsift.station.store import Store, calendar_time
+from wildsift.station.verdicts import pin_burst
+from wildsift.terms import DAY
+
+CHECK_S = 30.0
+_BATCH = 50
+
+
+def space_floor(settings: DiscardSettings, disk_bytes: int) -> float:
+    return min(settings.free_percent / 100 * disk_bytes, settings.free_gigabytes * 1e9)
+
+
+class Deleter:
+    def __init__(
+        self,
+        store: Store,
+        settings: DiscardSettings,
+        folders: Mapping[int, Folder],
+        trusted_models: Callable[[], Collection[str]],
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._folders = folders
+        self._trusted_models = trusted_models
+        self._check_at = float("-inf")
+
+    def make_room(self, allowed: bool) -> bool:
+        """Delete some of the frames whose time has come. False if there were none."""
+        store, settings = self._store, self._settings
+        if store.clock() < self._check_at:
+            return False
+        for frame in store.rows("SELECT * FROM frames WHERE moving AND place = 'deleted'"):
+            self._delete(frame, "")
+        models = self._trusted_models() if allowed and settings.delete else ()
+        deleted = 0
+        if settings.delete_after_days is not None:
+            for frame in self._candidates(models, settings.delete_after_days):
+                deleted += self._delete(frame, f"{settings.delete_after_days:g} days in quarantine")
+        short = self._short_disks()
+        if short:
+            for frame in self._candidates(models, settings.grace_days, short):
+                if self._is_short(self._shelf(frame).parent):
+                    deleted += self._delete(frame, "disk under its free-space floor")
+        store.alert("disk", self._warning(short) if short and not deleted else None)
+        self._check_at = store.clock() + (0 if deleted else CHECK_S)
+        return bool(deleted)
+
+    def _warning(self, short: Mapping[str, Path]) -> str:
+        why = "nothing may be deleted yet" if self._settings.delete else "deleting is turned off"
+        where = readable(next(iter(short.values())))
+        return (
+            f"The disk of {where} is nearly full, and {why}. Free space, or pictures will be lost."
+        )
+
+    def _is_short(self, path: Path) -> bool:
+        try:
+            usage = shutil.disk_usage(path)
+        except OSError:
+            return False
+        return usage.free < space_floor(self._settings, usage.total)
+
+    def _short_disks(self) -> dict[str, Path]:
+        """The cameras whose own folder or quarantine is under the floor, with that path."""
+        return {
+            camera["name"]: path
+            for camera in self._store.rows("SELECT * FROM cameras")
+            if (folder := self._folders.get(camera["folder"]))
+            for path in (self._settings.quarantine, folder.path / os.fsdecode(camera["subfolder"]))
+            if path and self._is_short(path)
+        }
+
+    def _candidates(
+        self, models: Collection[str], days: float, cameras: Collection[str] | None = None
+    ) -> list[sqlite3.Row]:
+        """Most surely empty first, and only by the word of today's models."""
+        if not models:
+            return []
+        return self._store.rows(
+            "SELECT * FROM frames WHERE place = 'quarantine' AND verdict = 'empty' AND NOT moving"
+            " AND quarantined_at <= ?1 AND model IN (SELECT value FROM json_each(?2))"
+            " AND (?3 IS NULL OR camera IN (SELECT value FROM json_each(?3)))"
+            f" AND folder IN ({','.join(map(str, self._folders))})"
+            " AND burst NOT IN unsettled AND burst NOT IN (SELECT burst FROM open_bursts)"
+            " ORDER BY p_animal, score LIMIT ?4",
+            self._store.clock() - days * DAY,
+            json.dumps(list(models)),
+            cameras and json.dumps(list(cameras)),
+            _BATCH,
+        )
+
+    def _shelf(self, frame: sqlite3.Row) -> Path:
+        return self._folders[frame["folder"]].path / os.fsdecode(frame["shelf"])
+
+    def _delete(self, frame: sqlite3.Row, reason: str) -> bool:
+        """The only place where a picture is deleted. Its ledger row is committed first."""
+        store = self._store
+        if frame["folder"] not in self._folders:
+            return False
+        shelf, n = self._shelf(frame), frame["n"]
+        try:
+            if frame["place"] == "quarantine" and not self._enter_in_ledger(frame, shelf, reason):
+                return False
+            if holds(shelf, frame["id"]):
+                shelf.unlink()
+        except OSError as error:
+            store.alert(
+                "delete", f"Cannot delete in quarantine: {error.strerror}. Check the drive."
+            )
+            return False
+        store.alert("delete", None)
+        with store.transaction():
+            store.write("UPDATE frames SET moving = 0, shelf = NULL WHERE n = ?", n)
+            store.write(
+                "DELETE FROM vectors WHERE n = ? AND NOT EXISTS"
+                " (SELECT 1 FROM labels WHERE frame = ?)",
+                n,
+                frame["id"],
+            )
+        return True
+
+    def _enter_in_ledger(self, frame: sqlite3.Row, shelf: Path, reason: str) -> bool:
+        store = self._store
+        with store.transaction():
+            if not shelf.exists():
+                store.write("UPDATE frames SET place = 'gone' WHERE n = ?", frame["n"])
+                return False
+            if not holds(shelf, frame["id"]):  # It is not what the model saw.
+                pin_burst(store, frame["burst"])
+                return False
+            if store.value("SELECT verdict FROM frames WHERE n = ?", frame["n"]) != "empty":
+                return False
+            if not os.access(shelf.parent, os.W_OK):
+                raise PermissionError(errno.EROFS, "It is read-only")
+            store.write(
+                "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                *(frame["id"], frame["camera"], readable(frame["path"]), frame["taken"]),
+                *(calendar_time(), frame["score"], frame["model"], reason),
+            )
+            store.write("UPDATE frames SET place = 'deleted', moving = 1 WHERE n = ?", frame["n"])
+        return True

@@ -1,0 +1,77 @@
+"""What a person gets to see or hear of a frame."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+
+from wildsift.errors import UnreadableError
+from wildsift.station.cameras import Folder
+from wildsift.station.frames import file_of
+from wildsift.station.pictures import read_frame
+from wildsift.station.store import Store
+from wildsift.vision.preview import preview, question_pictures
+
+_LOOK_BACK = 30
+
+
+class Exhibits:
+    """Each method gives parts by name, and none if the file is out of reach."""
+
+    def __init__(self, store: Store, folders: Mapping[int, Folder]) -> None:
+        self._store = store
+        self._folders = folders
+
+    def for_question(self, frame: sqlite3.Row) -> tuple[dict[str, bytes], str | None]:
+        """The parts, and the id of the frame that the comparison shows."""
+        if frame["medium"] == "sound" or not (data := read_frame(frame, self._folders)):
+            return self.brief(frame), None
+        other = self._comparison(frame)
+        other_data = read_frame(other, self._folders) if other else None
+        focus = json.loads(frame["focus"] or "null")
+        parts = question_pictures(data, focus and tuple(focus), other_data)
+        self._keep(frame, parts)
+        return parts, other["id"] if other and "comparison" in parts else None
+
+    def brief(self, frame: sqlite3.Row) -> dict[str, bytes]:
+        """A preview, with its clip for sound."""
+        try:
+            if frame["medium"] == "sound":
+                return self._hear(frame)
+            if data := read_frame(frame, self._folders):
+                return {"preview": preview(data)}
+        except (OSError, UnreadableError):
+            pass
+        keepsake = self._store.value("SELECT data FROM keepsakes WHERE n = ?", frame["n"])
+        return {_keepsake_part(frame): keepsake} if keepsake else {}
+
+    def keep(self, frame: sqlite3.Row) -> None:
+        """Save enough of a frame to embed it again when its file is gone."""
+        if not self._store.row("SELECT 1 FROM keepsakes WHERE n = ?", frame["n"]):
+            self._keep(frame, self.brief(frame))
+
+    def _keep(self, frame: sqlite3.Row, parts: dict[str, bytes]) -> None:
+        if data := parts.get(_keepsake_part(frame)):
+            self._store.write("REPLACE INTO keepsakes VALUES (?, ?)", frame["n"], data)
+
+    def _hear(self, frame: sqlite3.Row) -> dict[str, bytes]:
+        from wildsift.sound.clip import clip  # A picture station spares itself the memory.
+
+        if frame["end_s"] is None:
+            raise UnreadableError(frame["flaw"])
+        return clip(file_of(frame, self._folders), frame["start_s"], frame["end_s"])
+
+    def _comparison(self, frame: sqlite3.Row) -> sqlite3.Row | None:
+        """The emptiest other frame of the burst, else of the frames before. Never a person."""
+        return self._store.row(
+            "SELECT * FROM frames WHERE (burst = ?1 OR n IN (SELECT n FROM frames WHERE camera = ?2"
+            " AND seconds < ?3 ORDER BY seconds DESC LIMIT ?4)) AND n != ?5 AND light = ?6"
+            " AND score IS NOT NULL AND flaw IS NULL AND place IN ('folder', 'quarantine')"
+            " AND burst NOT IN (SELECT burst FROM labels JOIN frames ON id = frame"
+            " WHERE label = 'person') ORDER BY burst != ?1, score LIMIT 1",
+            *(frame["burst"], frame["camera"], frame["seconds"], _LOOK_BACK),
+            *(frame["n"], frame["light"]),
+        )
+
+
+def _keepsake_part(frame: sqlite3.Row) -> str:
+    return "clip" if frame["medium"] == "sound" else "preview"

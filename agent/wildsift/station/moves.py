@@ -1,0 +1,132 @@
+"""Moving a file to quarantine and back, so that a power cut at any instant loses nothing.
+
+A file first takes a hidden name beside its own. That step is atomic on every file system, and
+after it no camera can replace the file while it is checked or copied. Both moves look at
+what is on disk and go on from there, so running one again finishes it, or undoes the other.
+"""
+
+import contextlib
+import errno
+import hashlib
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Journey(NamedTuple):
+    frame: str
+    home: Path
+    shelf: Path
+
+    @property
+    def held(self) -> Path:
+        return self.home.with_name(f".wildsift-{self.frame[:16]}")
+
+
+def content_id(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def holds(path: Path, frame: str) -> bool:
+    return path.is_file() and not path.is_symlink() and content_id(path) == frame
+
+
+def tagged(path: Path, frame: str) -> Path:
+    """A name that no other picture has, such as IMG_0001.3fa9c2d41b07.JPG."""
+    stem = os.fsencode(path.stem)[:200]
+    return path.with_name(f"{os.fsdecode(stem)}.{frame[:12]}{path.suffix}")
+
+
+def set_aside(journey: Journey) -> bool:
+    """Move the frame to its shelf. False if its file is gone or holds something else."""
+    frame, home, shelf = journey
+    if not journey.held.exists():
+        if holds(shelf, frame) and not holds(home, frame):
+            return True
+        if not home.is_file():
+            return False
+        home.rename(journey.held)
+    if not holds(journey.held, frame):
+        _put_back(journey)
+        return False
+    _transfer(journey.held, shelf)
+    return True
+
+
+def bring_back(journey: Journey) -> Path | None:
+    """Return the frame to its folder, and say where it is. None if it cannot be found."""
+    frame, home, shelf = journey
+    if not journey.held.exists() and shelf.exists():
+        _transfer(shelf, journey.held)
+    if journey.held.exists():
+        if holds(shelf, frame) and holds(journey.held, frame):
+            shelf.unlink()  # A copy between file systems was cut short of its last step.
+        return _put_back(journey)
+    return next((name for name in (home, tagged(home, frame)) if holds(name, frame)), None)
+
+
+def _put_back(journey: Journey) -> Path:
+    """Give the held file its old name, or a tagged one if a newer file has taken that."""
+    content = content_id(journey.held)
+    name = journey.home
+    while not _claim(journey.held, name) and not holds(name, content):
+        name = tagged(name, content)
+    _sync(name.parent)
+    journey.held.unlink(missing_ok=True)
+    return name
+
+
+def _claim(file: Path, name: Path) -> bool:
+    """Give a file a name, unless that exists."""
+    try:
+        os.link(file, name)
+    except FileExistsError:
+        return False
+    except OSError:  # FAT and exFAT have no links, and so no atomic way.
+        if os.path.lexists(name):
+            return False
+        file.rename(name)
+    return True
+
+
+def _transfer(source: Path, target: Path) -> None:
+    _make_folder(target.parent)
+    try:
+        source.rename(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        _copy(source, target)
+        source.unlink()
+    _sync(target.parent)
+    _sync(source.parent)
+
+
+def _copy(source: Path, target: Path) -> None:
+    partial = target.with_name(f".{target.name}.part")
+    try:
+        shutil.copyfile(source, partial)
+        with contextlib.suppress(OSError):  # Not every file system keeps times and rights.
+            shutil.copystat(source, partial)
+        _sync(partial)
+        partial.rename(target)
+    finally:
+        partial.unlink(missing_ok=True)
+    _sync(target.parent)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir()
+        _sync(folder.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,121 @@
+"""A person at the station's keyboard takes frames back from quarantine.
+
+The database has one writer. So the wish is left as a file, which the running station picks up,
+or, if none runs, the command itself.
+"""
+
+import contextlib
+import fnmatch
+import os
+import pwd
+import sqlite3
+import time
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path, PurePosixPath
+
+from wildsift.database import read_database
+from wildsift.errors import WildsiftError
+from wildsift.folders import readable
+from wildsift.link.messages import new_id
+from wildsift.station.cameras import known_folders
+from wildsift.station.intake import Hints
+from wildsift.station.keeper import Keeper
+from wildsift.station.schema import FILE, MIGRATIONS
+from wildsift.station.state import StationRunningError, lock_state
+from wildsift.station.status import read_fact
+from wildsift.station.store import Store
+from wildsift.station.verdicts import pin_burst
+
+PATIENCE_S = 15.0  # Without progress.
+
+
+def find_quarantined(
+    state: Path, names: Sequence[str], camera: str | None, since: date | None, until: date | None
+) -> list[sqlite3.Row]:
+    """Names are file names or paths in any letter case, patterns, or the start of a frame's id."""
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        frames = db.execute(
+            "SELECT n, frames.id, burst, camera, frames.path, folders.path AS root, taken, p_animal"
+            " FROM frames JOIN folders ON folder = folders.id WHERE place = 'quarantine'"
+            " AND camera = coalesce(?, camera) AND substr(taken, 1, 10) BETWEEN ? AND ?"
+            " ORDER BY camera, seconds",
+            (camera, str(since or date.min), str(until or date.max)),
+        ).fetchall()
+    found = set()
+    for name in names:
+        matches = {frame["n"] for frame in frames if _is_named(frame, name)}
+        if not matches:
+            raise WildsiftError(
+                f"No quarantined frame is named {name}. See wildsift restore --list."
+            )
+        found |= matches
+    return [frame for frame in frames if not names or frame["n"] in found]
+
+
+def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
+    """Bring these frames back with their bursts, and return how many came."""
+    _become_owner(state)
+    bursts = ",".join({str(frame["burst"]) for frame in frames})
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+
+        def count(place: str) -> int:
+            query = f"SELECT count(*) FROM frames WHERE burst IN ({bursts}) AND place = ?"
+            return int(db.execute(query, (place,)).fetchone()[0])
+
+        wanted = left = count("quarantine")
+        at_home = count("folder")
+        draft = state / f"{new_id()}.draft"
+        draft.write_text(bursts)
+        draft.rename(draft.with_suffix(".restore"))
+        with contextlib.suppress(StationRunningError), lock_state(state):
+            _restore_alone(Store(state, read_fact(db, "name")))
+            left = 0
+        deadline = time.monotonic() + PATIENCE_S
+        while left and time.monotonic() < deadline:
+            time.sleep(0.1)
+            if left != (left := count("quarantine")):
+                deadline = time.monotonic() + PATIENCE_S
+        came = count("folder") - at_home
+    if came < wanted:
+        raise WildsiftError(
+            f"Only {came} of {wanted} frames came back. Check that their drive is mounted and"
+            " writable: the station returns the rest when it can, and deletes none of them."
+        )
+    return came
+
+
+def grant_wishes(store: Store) -> None:
+    for wish in store.state.glob("*.restore"):
+        with store.transaction():
+            for burst in filter(str.isdigit, wish.read_text().split(",")):
+                pin_burst(store, int(burst))
+        wish.unlink()
+
+
+def _restore_alone(store: Store) -> None:
+    with contextlib.closing(store):
+        grant_wishes(store)
+        keeper = Keeper(store, known_folders(store), Hints(), None)
+        while keeper.tidy(discard=False):
+            pass
+
+
+def _become_owner(state: Path) -> None:
+    """Under sudo, act as the service does, so that it can still use whatever is created."""
+    owner = state.stat().st_uid
+    if os.geteuid() == 0 and owner != 0:
+        user = pwd.getpwuid(owner)
+        os.initgroups(user.pw_name, user.pw_gid)
+        os.setgid(user.pw_gid)
+        os.setuid(owner)
+
+
+def _is_named(frame: sqlite3.Row, name: str) -> bool:
+    path = str(PurePosixPath(readable(frame["root"]), readable(frame["path"]))).casefold()
+    wanted = str(PurePosixPath(name.replace("\\", "/"))).casefold().lstrip("/")
+    return (
+        path.endswith(f"/{wanted}")
+        or fnmatch.fnmatchcase(path, f"*/{wanted}")
+        or (len(name) >= 8 and frame["id"].startswith(name.lower()))
+    )

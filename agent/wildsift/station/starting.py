@@ -1,0 +1,68 @@
+"""Starting from the labels that someone already has."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wildsift.errors import WildsiftError
+from wildsift.labels import read_labels
+from wildsift.link.messages import Answer
+from wildsift.records import segment_id
+from wildsift.station.cameras import Folder
+from wildsift.station.moves import content_id
+from wildsift.station.senses import Senses
+from wildsift.station.settings import StationSettings
+from wildsift.station.store import Store
+
+if TYPE_CHECKING:
+    from wildsift.sound.embedder import SoundEmbedder
+
+
+def starting_answers(
+    store: Store, settings: StationSettings, folders: Mapping[int, Folder], senses: Senses
+) -> Iterator[Answer]:
+    """The labels of a file not read before: of pictures, or of sound if there is no camera."""
+    if not (file := settings.labels):
+        return
+    try:
+        digest = content_id(file)
+    except OSError as error:
+        raise WildsiftError(f"Cannot read {file}: {error.strerror}. Check labels.") from error
+    if digest == store.recall("labels_file"):
+        return
+    store.remember("labels_file", digest)
+    medium = "picture" if senses.eye else "sound"
+    roots = [folder.path for folder in folders.values() if folder.medium == medium]
+    root = roots[0] if len(roots) == 1 else None
+
+    def identify(path: Path) -> str:
+        if not any(path.resolve().is_relative_to(folder) for folder in roots):
+            raise WildsiftError(
+                f"{file} names {path}, which is in no watched folder. Watch its folder too,"
+                " and put both cameras in one region if they should share a model."
+            )
+        return content_id(path)
+
+    if senses.eye:
+        for row in read_labels(file, root):
+            yield Answer(frame=identify(row.file), label=row.label, species=list(row.species))
+    elif senses.ear:
+        for path, segments in _sound_labels(file, root, senses.ear):
+            recording = identify(path)
+            for index, species in segments.items():
+                frame, names = segment_id(recording, index), sorted(species)
+                yield Answer(frame=frame, label="animal" if names else "empty", species=names)
+
+
+def _sound_labels(
+    file: Path, root: Path | None, ear: "SoundEmbedder"
+) -> Iterator[tuple[Path, dict[int, set[str]]]]:
+    from wildsift.sound.annotations import label_segments, read_notes
+    from wildsift.sound.decode import duration
+    from wildsift.sound.embedder import SEGMENT_S
+    from wildsift.sound.segments import MIN_TAIL_S
+
+    for path, notes in read_notes(file, root).items():
+        end_s = duration(path)
+        starts = range(0, int(max(end_s - MIN_TAIL_S, 0)) + 1, SEGMENT_S)
+        yield path, label_segments(notes, starts, end_s, ear.spell)

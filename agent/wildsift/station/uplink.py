@@ -1,0 +1,123 @@
+"""Carries messages between the station and its broker, within the day's bytes."""
+
+import contextlib
+import threading
+import time
+
+from pydantic import ValidationError
+
+from wildsift.link.client import KEEPALIVE_S, Incoming, Link
+from wildsift.link.messages import Ack, Controls, Health, Json, MalformedError, new_id, parse_down
+from wildsift.link.settings import BrokerSettings
+from wildsift.link.topics import topic
+from wildsift.station.budget import CONNECTION_BYTES, KEEPALIVE_BYTES
+from wildsift.station.station import Station
+from wildsift.station.store import Store
+
+HEARTBEAT_S = 3600.0
+# A hub that has been away sends its whole outbox at once; no hub needs more than this.
+MESSAGES_PER_S = 100
+MESSAGE_BURST = 5000
+_BATCH = 50  # Their acknowledgement must fit one message.
+
+
+class Uplink:
+    def __init__(self, broker: BrokerSettings, store: Store, wake: threading.Event) -> None:
+        self._name = store.station
+        with store.transaction():  # Whoever knows a client id can throw its owner off the broker.
+            store.remember("client", store.recall("client", f"ws-{new_id()}"))
+        self._farewell = self._topic(Health.subject), b'{"online":false}'
+        subscription = topic(self._name, "down", "#")
+        self.link = Link(broker, store.recall("client"), subscription, wake, self._farewell)
+        self._inbox: list[Incoming] = []  # Kept until committed, since not every sender resends.
+        self._allowance = float(MESSAGE_BURST)
+        self._looked_at = time.monotonic()
+        self._connections = 0
+        self._saved_at = time.monotonic()
+        self._session = ""
+        self._urgent: tuple[list[str], Controls | None] = [], None
+        self._health_at = float("-inf")
+        self._changes = -1
+
+    def receive(self, station: Station) -> bool:
+        """Apply some of the messages that have come. True if more wait."""
+        elapsed, self._looked_at = time.monotonic() - self._looked_at, time.monotonic()
+        self._allowance = min(self._allowance + elapsed * MESSAGES_PER_S, MESSAGE_BURST)
+        if self.link.connected:
+            station.budget.charge(elapsed / KEEPALIVE_S * KEEPALIVE_BYTES)
+        dropped = 0
+        for incoming in self.link.receive():
+            station.budget.count(len(incoming.subject) + len(incoming.payload))
+            if self._allowance >= 1 and len(self._inbox) < MESSAGE_BURST:
+                self._allowance -= 1
+                self._inbox.append(incoming)
+            else:
+                dropped += 1
+        if dropped or self._allowance == MESSAGE_BURST:
+            text = f"Over {MESSAGES_PER_S} messages a second come in, and the rest are refused."
+            station.store.alert("flood", text if dropped else None)
+        if self._inbox:
+            self._apply(station)
+        return bool(self._inbox)
+
+    def send(self, station: Station) -> None:
+        store = station.store
+        with store.transaction():
+            changes = store.db.total_changes
+            store.outbox.send(self.link, store.clock(), station.budget.spend)
+            if store.db.total_changes != changes or time.monotonic() > self._saved_at + HEARTBEAT_S:
+                station.budget.save()
+                self._saved_at = time.monotonic()
+
+    def tell_health(self, station: Station) -> None:
+        """It only reads the database, so it also gets out when the disk is full."""
+        store, budget, now = station.store, station.budget, time.monotonic()
+        store.alert("broker", self.link.problem, logged=True)
+        if not self.link.connected:
+            return
+        if reconnected := self._connections != self.link.connections:
+            budget.charge(CONNECTION_BYTES * (self.link.connections - self._connections))
+            self._connections, self._session = self.link.connections, new_id()
+        # Counts change with every frame, which is not worth a metered link's bytes.
+        urgent = list(store.alerts.values()), station.controls
+        pause: float = 600 if budget.limit else 2
+        if urgent != self._urgent:
+            pause = min(pause, 2 if urgent[1] != self._urgent[1] else 30)
+        elif self._changes == store.db.total_changes:
+            pause = HEARTBEAT_S
+        if not budget.has_left(1.0) and urgent[1] == self._urgent[1]:
+            pause = HEARTBEAT_S  # Even then the hub must be able to tell silence from death.
+        if reconnected or now >= self._health_at + pause:
+            facts = {"session": self._session, "bytes_today": round(budget.spent)}
+            self._publish(station, station.health().model_copy(update=facts), retain=True)
+            self._health_at, self._urgent, self._changes = now, urgent, store.db.total_changes
+
+    def stop(self) -> None:
+        """A clean disconnect fires no will."""
+        self.link.publish(*self._farewell, retain=True)
+        self.link.stop()
+
+    def _apply(self, station: Station) -> None:
+        batch, messages, refused = self._inbox[:_BATCH], [], {}
+        with station.store.transaction():
+            station.budget.save()
+            for incoming in batch:
+                try:
+                    messages.append(parse_down(incoming.subject, incoming.payload))
+                except MalformedError as error:
+                    station.store.record_problem(f"Refused a malformed message: {error}")
+                    with contextlib.suppress(ValidationError):
+                        if message_id := Json.model_validate_json(incoming.payload).id:
+                            refused[message_id] = str(error)[:200]
+        ack = station.receive(messages)
+        del self._inbox[: len(batch)]
+        ack.refused |= refused
+        if ack.ids or ack.refused:
+            self._publish(station, ack)
+
+    def _publish(self, station: Station, message: Ack | Health, retain: bool = False) -> None:
+        station.budget.count(len(message.payload))
+        self.link.publish(self._topic(message.subject), message.payload, retain=retain)
+
+    def _topic(self, subject: str) -> str:
+        return topic(self._name, "up", subject)

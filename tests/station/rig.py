@@ -1,0 +1,101 @@
+"""A real station with a hand-wound clock, and a test in the hub's place."""
+
+import functools
+import hashlib
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from wildsift.link.messages import Ack, Answer, parse_up
+from wildsift.settings import load_settings
+from wildsift.station.senses import Eye, Senses
+from wildsift.station.settings import StationSettings
+from wildsift.station.station import Station
+from wildsift.station.status import read_status
+from wildsift.station.store import Store
+from wildsift.vision.sight import look
+from wildsift.vision.simulator import draw_burst
+
+_SIGHTS = {}
+
+
+def sha(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+@functools.cache
+def burst(number, animal, night=False):
+    """Simulated frames, each with `data` and a true `label`. Bursts are an hour apart."""
+    start = datetime(2026, 5, 1) + timedelta(hours=number)
+    return draw_burst(np.random.default_rng(number), start, night, animal)
+
+
+class Rig:
+    def __init__(self, root, embedder, ear=None, **flags):
+        self.folder, self.state = root / "camera", root / "state"
+        self.folder.mkdir(exist_ok=True)
+        self.embedder, self.ear, self.flags = embedder, ear, flags
+        self.eye_id = embedder.id
+        self.now = 0.0
+        self.looks = 0
+        self.store = None
+        self.restart()
+
+    def restart(self, **flags):
+        self.flags |= flags
+        if self.store:
+            self.store.close()
+        base = {"name": "rig", "state": self.state, "cameras": [self.folder]}
+        self.settings = load_settings(StationSettings, None, base | self.flags)
+        self.store = Store(self.state, "rig", lambda: self.now)
+        eye = Eye(self.eye_id, self._look) if self.settings.cameras else None
+        self.station = Station(self.settings, self.store, Senses(eye, self.ear), seed=0)
+
+    def _look(self, data):
+        self.looks += 1
+        if (key := sha(data)) not in _SIGHTS:
+            _SIGHTS[key] = look(data, self.embedder)
+        return _SIGHTS[key]
+
+    def put(self, name, data):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        return sha(data)
+
+    def put_burst(self, number, animal, night=False, folder=""):
+        """Returns each frame's id with its true label."""
+        return {
+            self.put(f"{folder}{number:03}-{index}.jpg", frame.data): frame.label
+            for index, frame in enumerate(burst(number, animal, night))
+        }
+
+    def work(self, seconds=0.0):
+        """Let time pass, then do all that is due."""
+        self.now += seconds
+        for _ in range(10_000):
+            if not self.station.step():
+                return
+        raise AssertionError("the station never comes to rest")
+
+    def catch_up(self):
+        """A timed scan, and enough time for files to settle and bursts to close."""
+        for seconds in (self.settings.scan_seconds, 6, 20):
+            self.work(seconds)
+
+    def mail(self, kind=object):
+        """Take and acknowledge all that waits for the hub."""
+        rows = self.store.rows("SELECT * FROM outbox ORDER BY rank, rowid")
+        self.station.receive([Ack(ids=[row["id"] for row in rows])])
+        messages = [parse_up(row["subject"], row["payload"]) for row in rows]
+        return [message for message in messages if isinstance(message, kind)]
+
+    def answer(self, labels, **facts):
+        answers = [Answer(frame=frame, label=label, **facts) for frame, label in labels.items()]
+        return self.station.receive(answers)
+
+    def frame(self, frame_id):
+        return self.store.row("SELECT * FROM frames WHERE id = ?", frame_id)
+
+    def status(self):
+        return read_status(self.state)
