@@ -1,7 +1,7 @@
 import pytest
 
 from wildsift.errors import WildsiftError
-from wildsift.sound.annotations import label_segments, read_notes
+from wildsift.sound.annotations import are_of_sound, label_segments, read_notes
 from wildsift.sound.names import Spelling
 
 TIT, OWL = "Parus major", "Strix aluco"
@@ -94,3 +94,16 @@ def test_of_our_own_tables_only_what_people_said_is_a_label(read):
 def test_a_mistake_is_named(read, text, cause):
     with pytest.raises(WildsiftError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "sound"),
+    [
+        ('species;file\r\nParus major;"a.WAV"\r\n', True),
+        (f"{RAVEN}Species", True),
+        ("file,label,species\nat.wave/a.jpg,animal,Parus major", False),
+    ],
+)
+def test_labels_of_sound_are_told_from_those_of_pictures(tmp_path, text, sound):
+    (tmp_path / "labels.csv").write_text(text)
+    assert are_of_sound(tmp_path / "labels.csv") == sound

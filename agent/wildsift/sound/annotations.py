@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wildsift.errors import WildsiftError
-from wildsift.folders import is_medium, media_files, walk
+from wildsift.folders import SOUND_SUFFIXES, is_medium, media_files, walk
 from wildsift.labels import FileFinder
-from wildsift.tables import Row, read_table
+from wildsift.tables import Row, read_table, read_text
 
 _COLUMNS = {
     "file": ["begin_path", "begin_file", "filename", "file_name", "filepath", "path", "recording"],
@@ -25,6 +25,7 @@ _COLUMNS = {
 }
 _NO_BIRD = {"no bird", "no birds", "nocall", "empty", "none", "noise", "background", "silence"}
 _UNNAMED = {"", "unknown", "unsure", "unidentified", "na", "n a", "animal", "bird", "person"}
+_RECORDING = re.compile(rf"({'|'.join(map(re.escape, SOUND_SUFFIXES))})[ \"]*([,;|\t\n]|$)")
 _SECONDS = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
 
 
@@ -37,6 +38,14 @@ class Note(NamedTuple):
 
 
 Notes = dict[Path, list[Note]]  # By recording.
+
+
+def are_of_sound(labels: Path) -> bool:
+    """Whether these are Raven tables, or a table that names recordings."""
+    if labels.is_dir():
+        return True
+    head = read_text(labels)[:10_000].casefold()
+    return "begin time (s)" in head or bool(_RECORDING.search(head))
 
 
 def read_notes(labels: Path, folder: Path | None = None) -> Notes:
