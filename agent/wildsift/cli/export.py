@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wildsift.errors import WildsiftError
-from wildsift.paths import default_state
+from wildsift.paths import existing_state
 
 if TYPE_CHECKING:
     from wildsift.records import Deployment, Record
@@ -46,7 +46,7 @@ def export(
     project: ProjectOption = None,
 ) -> None:
     """Write the records of a station or hub for other tools, discarded frames included."""
-    state = state or default_state()
+    state = state or existing_state()
     if (state / "station.db").exists() and not hub:
         from wildsift.station.records import read_deployments, read_records
     elif (state / "hub.db").exists() or hub:

@@ -5,13 +5,13 @@ from typing import Literal
 
 from wildsift.modelkit.models import cached_path
 from wildsift.modelkit.recipe import load_recipe
-from wildsift.paths import cache_folder
+from wildsift.paths import INSTALLED_STATE, cache_folder
 
 Role = Literal["station", "hub"]
 
 USER = "wildsift"
 CONFIG = Path("/etc/wildsift")
-STATE = Path("/var/lib/wildsift")
+STATE = INSTALLED_STATE
 UNITS = Path("/etc/systemd/system")
 COMMAND = Path("/usr/local/bin/wildsift")
 

@@ -41,7 +41,7 @@ def grant(need: Need, user: pwd.struct_passwd) -> None:
     # The owner's entry keeps the quarantine, which the service creates, open to them.
     entries = f"{entry},d:{entry},d:u:{owner}:rwX"
     subprocess.run(["setfacl", "-RP", "-m", entries, folder], capture_output=True)
-    for parent in () if layout.is_hidden(folder) else folder.parents:
+    for parent in folder.parents:  # Only the right to pass through, not to look.
         if not parent.stat().st_mode & stat.S_IXOTH:
             subprocess.run(["setfacl", "-m", f"u:{user.pw_uid}:x", parent], capture_output=True)
 
