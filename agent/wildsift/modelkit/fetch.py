@@ -58,10 +58,10 @@ def build_model(weights: Path, ranges: Ranges | None) -> bytes:
     from safetensors.numpy import load_file
 
     from wildsift.modelkit.graph import Graph
-    from wildsift.modelkit.inception import write_inception
+    from wildsift.modelkit.inception import Inception
 
     graph = Graph(ranges)
-    write_inception(load_file(weights), graph)
+    Inception(load_file(weights), graph).write()
     return graph.to_bytes()
 
 

@@ -14,12 +14,9 @@ from wildsift.modelkit.layout import MAP_BLOCKS, MAP_DEPTH, SIDE
 _BATCH_NORM_EPSILON = 1e-3
 
 
-def write_inception(weights: Mapping[str, NDArray[Any]], graph: Graph) -> None:
+class Inception:
     """Outputs: a map for each of MAP_BLOCKS, "pooled", and ImageNet's "logits" at each cell."""
-    _Inception(weights, graph).write()
 
-
-class _Inception:
     def __init__(self, weights: Mapping[str, NDArray[Any]], graph: Graph) -> None:
         self._weights, self._graph = weights, graph
         self._block = ""

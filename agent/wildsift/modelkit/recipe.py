@@ -41,8 +41,9 @@ class Recipe:
 
     @classmethod
     def from_values(cls, values: dict[str, Any]) -> "Recipe":
-        build = values.get("build")
-        return cls(**values | {"build": build and Build(**build)})
+        if build := values.get("build"):
+            values = values | {"build": Build(**build)}
+        return cls(**values)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -79,7 +79,7 @@ def decode(data: bytes, side: int) -> Picture:
         if original.format == "PNG":
             image, flaw = _decode_png(data, side)
         else:
-            image, flaw = decode_jpeg(data, original.size, side)
+            image, flaw = decode_jpeg(data, original, side)
     except UnreadableError:
         raise
     except Image.DecompressionBombError:

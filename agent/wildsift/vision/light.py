@@ -12,11 +12,15 @@ from wildsift.terms import Light
 
 _CELL = 10  # Averaging over so many pixels each way removes most sensor noise.
 _SHARE = 0.9  # The most colorful cells may be a logo.
-_NOISE = 1.0  # In 8-bit levels.
-_LEVELS = 9  # Knots of the tint's curve over brightness.
+_NOISE = 1.5  # In 8-bit levels: what rounding and JPEG leave of no color at all.
+_FAINT = 6.0  # A sensor may give a gray frame so much of a cast, in any hue.
+# The tint is a curve over brightness: a sum of these hats, each a table for the 256 levels.
+_HATS = [
+    bytes(max(0, 255 - 8 * abs(level - knot)) for level in range(256)) for knot in range(0, 257, 32)
+]
 # A camera without an infrared filter adds red and blue. Red is at 30 degrees and blue at 150.
 _INFRARED_HUES = (25.0, 150.0)
-_INFRARED_SLACK = 0.08  # The share of such a tint by which materials may differ.
+_SLACK = 0.07  # The share of a tint by which materials may differ under infrared.
 _CHROMA = np.array([[1, 0, -1] / np.sqrt(2), [1, -2, 1] / np.sqrt(6)]).T
 
 Floats = NDArray[np.float64]
@@ -25,28 +29,33 @@ Floats = NDArray[np.float64]
 def light_of(pixels: NDArray[np.uint8]) -> Light:
     """`pixels` are the whole frame in RGB, some 300 each way."""
     strip = len(pixels) // 8  # Cameras print at the top and the bottom.
-    cells = np.asarray(Image.fromarray(pixels[strip:-strip]).reduce(_CELL), np.float64)
-    chroma = cells.reshape(-1, 3) @ _CHROMA
-    saturation = _high(np.hypot(*chroma.T))
+    image = Image.fromarray(pixels[strip:-strip])
+    chroma = np.asarray(image.reduce(_CELL)).reshape(-1, 3) @ _CHROMA
+    strength = np.hypot(*chroma.T)
+    saturation = _high(strength)
     if saturation <= _NOISE:
         return "gray"
-    red, magenta = chroma.mean(axis=0)
+    red, magenta = chroma[strength <= saturation].mean(axis=0)
     infrared = _INFRARED_HUES[0] < np.degrees(np.arctan2(magenta, red)) < _INFRARED_HUES[1]
-    allowed = _NOISE + (_INFRARED_SLACK * saturation if infrared else 0)
-    return "gray" if _beyond_one_tint(cells, chroma) <= allowed else "color"
+    if saturation > _FAINT and not infrared:
+        return "color"
+    allowed = _NOISE + _SLACK * (saturation if infrared else 0)
+    return "gray" if _beyond_one_tint(image, chroma) <= allowed else "color"
 
 
-def _beyond_one_tint(cells: Floats, chroma: Floats) -> float:
+def _beyond_one_tint(image: Image.Image, chroma: Floats) -> float:
     """The color left after fitting a tint that varies with brightness and with lens shading."""
-    level = cells.mean(axis=2).reshape(-1, 1) * (_LEVELS - 1) / 255
-    curve = np.maximum(0, 1 - np.abs(level - np.arange(_LEVELS)))
-    down, across = (np.linspace(-1, 1, count) ** 2 for count in cells.shape[:2])
-    terms = np.hstack([curve, curve * np.add.outer(down, across).reshape(-1, 1)])
-    fitted = terms
-    for _ in range(2):  # The second fit leaves out what the first could not explain.
+    # Pixel by pixel, because a tint fades in the highlights, however small they are.
+    brightness = image.convert("L")
+    hats = np.dstack([brightness.point(hat).reduce(_CELL) for hat in _HATS]) / 255
+    down, across = (np.linspace(-1, 1, count) ** 2 for count in hats.shape[:2])
+    shading = np.add.outer(down, across)[..., None]
+    terms = np.dstack([hats, hats * shading]).reshape(len(chroma), -1)
+    left = np.ones(len(chroma))
+    for _ in range(5):  # Least absolute deviations, so that a logo cannot bend the curve.
+        fitted = terms / np.maximum(left, 1)[:, None]
         gram = fitted.T @ terms + 1e-4 * np.eye(terms.shape[1])
         left = np.hypot(*(chroma - terms @ np.linalg.solve(gram, fitted.T @ chroma)).T)
-        fitted = terms * (left <= _high(left))[:, None]
     return _high(left)
 
 
