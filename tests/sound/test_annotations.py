@@ -31,7 +31,7 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        f"{HEADER}dawn.wav,4.5,5.5,{TIT}\ndawn.wav,5,10,{OWL}",
+        f"{HEADER}dawn.wav,4.5 s,5.5 s,{TIT}\ndawn.wav,5,10,{OWL}",
         "Survey\n\nFile;Start (s);End (s);Common name\nDAWN.wav;4,5;5,5;great tit\n"
         ";;;\ndawn.wav;5;10;Strix aluco_Tawny Owl",
         f'{HEADER}dawn.wav,1,1,parus  MAJOR\ndawn.wav,6,7,"{TIT}, {OWL}"\ndawn.wav,10,15,No bird',
@@ -76,6 +76,8 @@ def test_of_our_own_tables_only_what_people_said_is_a_label(read):
     ("text", "cause"),
     [
         (HEADER, "holds no labels"),
+        (f"{HEADER}dawn.wav,1,2,", "names no species"),
+        (f"{HEADER}dawn.wav,1,2,{'x' * 300}", "over 255 letters"),
         (f"file,species,decided_by\ndawn.wav,{TIT},model", "decided_by"),
         ("file,bird\ndawn.wav,x", "no column named species"),
         (f"name,species\ndawn.wav,{TIT}", "column named file"),

@@ -26,7 +26,8 @@ _COLUMNS = {
 _NO_BIRD = {"no bird", "no birds", "nocall", "empty", "none", "noise", "background", "silence"}
 _UNNAMED = {"", "unknown", "unsure", "unidentified", "na", "n a", "animal", "bird", "person"}
 _RECORDING = re.compile(rf"({'|'.join(map(re.escape, SOUND_SUFFIXES))})[ \"]*([,;|\t\n]|$)")
-_SECONDS = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
+_SECONDS = re.compile(r"\+?((\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?)( ?s)?")
+_MAX_CELL = 255
 
 
 class Note(NamedTuple):
@@ -64,6 +65,8 @@ def read_notes(labels: Path, folder: Path | None = None) -> Notes:
             f"{labels} holds no labels. Give a CSV of file,start_s,end_s,species, "
             "or Raven tables named like dawn.Table.1.selections.txt."
         )
+    if all(note.species is None for found in notes.values() for note in found):
+        raise WildsiftError(f"{labels} names no species. Fill in the column named species.")
     return dict(notes)
 
 
@@ -159,7 +162,11 @@ def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
     for number, cells in rows:
         where = f"{table} row {number}"
         start_s, end_s = _span(cells, where)
-        name = cells["species"] or cells.get("common_name") or cells.get("label", "")
+        name = next(filter(None, map(cells.get, ["species", *_COLUMNS["species"]])), "")
+        if len(name) > _MAX_CELL:
+            raise WildsiftError(
+                f"{where}: its species are over {_MAX_CELL} letters. Use more rows."
+            )
         note = Note(where, start_s, end_s, _species(name, timed=end_s < math.inf), alone)
         yield own or recordings.named(cells["file"], where), note
 
@@ -200,6 +207,6 @@ def _span(cells: dict[str, str], where: str) -> tuple[float, float]:
 
 
 def _seconds(cell: str, where: str) -> float:
-    if not _SECONDS.fullmatch(cell):
+    if not (time := _SECONDS.fullmatch(cell)):
         raise WildsiftError(f"{where}: {cell[:40]!r} is not a time. Give seconds, such as 83.5.")
-    return float(cell.replace(",", "."))
+    return float(time[1].replace(",", "."))

@@ -107,7 +107,7 @@ def classify_recordings(
 def _taken(path: Path) -> datetime:
     with suppress(OSError):
         return start_time(path)
-    return datetime.now(UTC)
+    return datetime.now(UTC)  # It vanished, and is reported as unreadable.
 
 
 def _records(
