@@ -12,7 +12,7 @@ from PIL import Image
 from wildsift.errors import UnreadableError
 from wildsift.sound.clip import clip
 from wildsift.sound.decode import start_time
-from wildsift.sound.segments import listen
+from wildsift.sound.segments import listen, segment_starts
 
 # In place of a model: a segment's vector is its strongest frequency.
 PITCH = SimpleNamespace(
@@ -59,7 +59,9 @@ def test_any_format_rate_and_channel_count(tmp_path, name, rate, channels):
     ("seconds", "ends"), [(0.2, [0.2]), (5, [5]), (5.9, [5.9]), (6, [5, 6]), (10.1, [5, 10.1])]
 )
 def test_a_short_end_joins_the_last_segment(tmp_path, seconds, ends):
-    assert [s.end_s for s in listen(scale(tmp_path / "a.wav", seconds), PITCH)] == ends
+    segments = list(listen(scale(tmp_path / "a.wav", seconds), PITCH))
+    assert [segment.end_s for segment in segments] == ends
+    assert [segment.start_s for segment in segments] == list(segment_starts(seconds))
 
 
 @pytest.mark.parametrize("format", ["WAV", "RF64", "FLAC", "OGG", "MP3"])

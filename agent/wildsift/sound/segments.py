@@ -28,6 +28,11 @@ def listen(path: Path, embedder: SoundEmbedder) -> Iterator[Segment]:
         start_s = end_s
 
 
+def segment_starts(seconds: float) -> range:
+    """Where `listen` cuts a recording of this length."""
+    return range(0, int(max(seconds - MIN_TAIL_S, 0)) + 1, SEGMENT_S)
+
+
 def _cut(blocks: Iterator[Samples], rate: int) -> Iterator[Samples]:
     length, waiting, damage = SEGMENT_S * rate, np.zeros(0, np.float32), None
     try:
