@@ -1,5 +1,6 @@
 """wildsift hub: run the dashboard, and manage its users and stations."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,7 +28,14 @@ def _settings(
 
     outer_config, outer_flags = context.obj
     given = {key: value for key, value in flags.items() if value is not None}
-    return load_settings(HubSettings, config or outer_config, outer_flags | given)
+    config, flags = config or outer_config, outer_flags | given
+    # Under sudo, `user`, `enroll` and `revoke` mean the hub that `install` set up.
+    managing = context.command.name != "hub"
+    if managing and not (config or flags["state"] or os.environ.get("WILDSIFT_STATE")):
+        from wildsift.deploy.layout import config_file
+
+        config = config_file("hub") if config_file("hub").exists() else None
+    return load_settings(HubSettings, config, flags)
 
 
 @app.callback(invoke_without_command=True)
@@ -95,15 +103,14 @@ def enroll(
 
     settings = _settings(context, config, {"state": state, "broker.url": broker})
     out = out or Path(name)
-    first = enrolment.own_address(settings) is None
     enrolment.enroll(settings, name, out, host, port)
     print(f"Enrolled {name}. Copy the folder {out} to the station, in private, and run there:")
     print(f"    wildsift station CAMERA_FOLDER --config {out.name}/station.toml")
     if (address := enrolment.own_address(settings)) is None:
         folder = enrolment.broker_folder(settings.state)
         print(f"Give your Mosquitto {folder}/passwords and {folder}/acl, and reload it.")
-    elif first:
-        print(f"Start or restart `wildsift hub` here. It runs Mosquitto on port {address.port}.")
+    else:
+        print(f"`wildsift hub` runs the broker. Let stations reach port {address.port} here.")
 
 
 @app.command()

@@ -16,6 +16,11 @@ from wildsift.link.settings import BrokerSettings
 log = logging.getLogger(__name__)
 
 
+def lacks_broker(settings: HubSettings) -> bool:
+    """None was named, and no enrolment has set one up yet."""
+    return not (settings.has_broker or own_address(settings))
+
+
 def broker_for(settings: HubSettings) -> BrokerSettings:
     """How the hub reaches its broker, be it its own or another."""
     if (address := own_address(settings)) is None:
@@ -31,30 +36,23 @@ def broker_for(settings: HubSettings) -> BrokerSettings:
 def run_mosquitto(state: Path, stop: threading.Event) -> None:
     """Run it until `stop`, and have it take up each enrolment and revocation."""
     folder = broker_folder(state)
-    while not stop.is_set():
-        config, logins = _contents(folder)
-        with _start(folder) as process:
-            while not stop.wait(0.5) and process.poll() is None:
-                new_config, new_logins = _contents(folder)
-                if new_config != config:
-                    break
-                if new_logins != logins:
-                    logins = new_logins
-                    process.send_signal(signal.SIGHUP)  # It also drops those who no longer pass.
-            else:
-                if not stop.is_set():
+    logins = _logins(folder)
+    with _start(folder) as process:
+        try:
+            while not stop.wait(0.5):
+                if process.poll() is not None:
                     raise WildsiftError(
                         "Mosquitto stopped, and says why above. If its port is in use, stop the"
                         " other broker or set broker.url to it."
                     )
+                if logins != (logins := _logins(folder)):
+                    process.send_signal(signal.SIGHUP)  # It also drops those who no longer pass.
+        finally:
             process.terminate()
 
 
-def _contents(folder: Path) -> tuple[list[bytes], list[bytes]]:
-    """What takes a restart, and what takes a reload."""
-    files = ("mosquitto.conf", "server.crt", "passwords", "acl")
-    contents = [(folder / name).read_bytes() for name in files]
-    return contents[:2], contents[2:]
+def _logins(folder: Path) -> bytes:
+    return (folder / "passwords").read_bytes() + (folder / "acl").read_bytes()
 
 
 def _start(folder: Path) -> subprocess.Popen[bytes]:

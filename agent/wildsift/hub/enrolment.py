@@ -36,7 +36,7 @@ def broker_folder(state: Path) -> Path:
 def own_address(settings: HubSettings) -> Address | None:
     """None unless the hub runs the broker itself."""
     path = broker_folder(settings.state) / "address.json"
-    if "broker" in settings.model_fields_set or not path.exists():
+    if settings.has_broker or not path.exists():
         return None
     return Address(**json.loads(path.read_bytes()))
 
@@ -53,8 +53,13 @@ def revoked_stations(state: Path) -> set[str]:
 def enroll(settings: HubSettings, name: str, out: Path, host: str | None, port: int | None) -> None:
     """Admit a station with a new password, and write what it needs into the folder `out`."""
     _check_name(name)
+    if (out / "station.toml").exists() and not (out / "password").exists():
+        raise WildsiftError(f"{out} has a station.toml of its own. Choose another --out.")
     state = settings.state
-    if "broker" not in settings.model_fields_set:
+    acl = (SHIPPED / "config/acl").read_text()
+    acl = acl.replace(f"user {HUB_USER}", f"user {settings.broker.username or HUB_USER}")
+    write_private(broker_folder(state) / "acl", acl, _SHARED)
+    if not settings.has_broker:
         broker = _set_up_broker(settings, host, port)
     elif host or port:
         url = _url(host or settings.broker.host, port or settings.broker.port, settings.broker.tls)
@@ -77,9 +82,6 @@ def enroll(settings: HubSettings, name: str, out: Path, host: str | None, port: 
     write_private(out / "password", password + "\n")
     write_private(out / "station.toml", "\n".join(lines) + "\n", 0o644)
 
-    acl = (SHIPPED / "config/acl").read_text()
-    acl = acl.replace(f"user {HUB_USER}", f"user {settings.broker.username or HUB_USER}")
-    write_private(broker_folder(state) / "acl", acl, _SHARED)
     if settings.broker.username and (own := settings.broker.read_password()):
         _set_password(state, settings.broker.username, own)
     _set_password(state, name, password)
@@ -89,11 +91,16 @@ def enroll(settings: HubSettings, name: str, out: Path, host: str | None, port: 
 def revoke(state: Path, name: str) -> None:
     if name in enrolled_stations(state):
         _set_password(state, name, None)
-    else:
-        with reading(state) as db:
-            if not db.execute("SELECT 1 FROM stations WHERE name = ?", (name,)).fetchone():
-                raise WildsiftError(f"There is no station {name} in {state}. Check the name.")
+    elif not _has_reported(state, name):
+        raise WildsiftError(f"There is no station {name} in {state}. Check the name and --state.")
     _write_revoked(state, revoked_stations(state) | {name})
+
+
+def _has_reported(state: Path, name: str) -> bool:
+    if not (state / "hub.db").exists():
+        return False
+    with reading(state) as db:
+        return db.execute("SELECT 1 FROM stations WHERE name = ?", (name,)).fetchone() is not None
 
 
 def _set_up_broker(settings: HubSettings, host: str | None, port: int | None) -> BrokerSettings:

@@ -5,53 +5,61 @@ import secrets
 import sqlite3
 import threading
 import time
+from contextlib import ExitStack
 
 from wildsift.hub import questions
+from wildsift.hub.broker import broker_for, lacks_broker
 from wildsift.hub.enrolment import revoked_stations
 from wildsift.hub.inbox import Inbox
-from wildsift.hub.settings import StorageSettings
+from wildsift.hub.settings import HubSettings
 from wildsift.hub.store import Database, Store
 from wildsift.link.client import Link
 from wildsift.link.messages import Hello
 from wildsift.link.outbox import Outbox
-from wildsift.link.settings import BrokerSettings
 from wildsift.link.topics import topic
 
 log = logging.getLogger(__name__)
 
+NO_BROKER = (
+    "There is no broker yet. `wildsift hub enroll NAME --host HOST` sets one up,"
+    " or give your own with --broker."
+)
 _TICK_S = 1.0
 _STUCK_S = 60.0
 
 
 class Exchange:
-    def __init__(self, store: Store, broker: BrokerSettings, storage: StorageSettings) -> None:
+    def __init__(self, store: Store, settings: HubSettings) -> None:
         self._store = store
-        self._inbox = Inbox(storage)
+        self._inbox = Inbox(settings.storage)
+        self._idle = lacks_broker(settings)
         self._revoked: set[str] | None = None
         self._disk_problem: str | None = None
         self._turned = time.monotonic()
         # Whoever guessed the client id could throw the hub off the broker.
         client_id = f"hub-{secrets.token_hex(9)}"
-        self.link = Link(broker, client_id, topic("+", "up", "#"), store.wake)
+        self.link = Link(broker_for(settings), client_id, topic("+", "up", "#"), store.wake)
 
     @property
     def problem(self) -> str | None:
         """Why the hub hears nothing from its stations."""
-        return self._disk_problem or self.link.problem
+        return self._disk_problem or (NO_BROKER if self._idle else self.link.problem)
 
     @property
     def working(self) -> bool:
-        return self.link.alive and time.monotonic() - self._turned < _STUCK_S
+        return (self._idle or self.link.alive) and time.monotonic() - self._turned < _STUCK_S
 
     def run(self, stop: threading.Event) -> None:
-        self.link.start()
-        try:
+        with ExitStack() as stack:
+            if self._idle:
+                log.warning(NO_BROKER)
+            else:
+                self.link.start()
+                stack.callback(self.link.stop)
             while not stop.is_set():
                 self._turn()
                 self._store.wake.wait(_TICK_S)
                 self._store.wake.clear()
-        finally:
-            self.link.stop()
 
     def _turn(self) -> None:
         self._turned = time.monotonic()

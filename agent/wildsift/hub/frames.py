@@ -56,13 +56,20 @@ def answers(db: Database, frame_id: int) -> list[Answer]:
 
 
 def record_of(db: Database, row: sqlite3.Row) -> Record:
-    """The station's record, with the hub's label unless the station has a later one."""
+    """The station's record, with the hub's label unless a later one was given elsewhere."""
     record = Record.model_validate_json(row["record"])
-    if not (given := answers(db, row["id"])):
+    given = db.execute(
+        "SELECT answer, at, overrules FROM labels WHERE frame_id = ? ORDER BY revision DESC",
+        (row["id"],),
+    ).fetchall()
+    if not given:
         return record
-    answer = given[0]
-    if record.labelled_at and answer.at and seconds(record.labelled_at) > seconds(answer.at):
-        return record
+    if record.labelled_at:
+        time = seconds(record.labelled_at)
+        known = [other for label in given for other in (label["at"], label["overrules"]) if other]
+        if time > given[0]["at"] and all(abs(time - other) > 0.001 for other in known):
+            return record
+    answer = Answer.model_validate_json(given[0]["answer"])
     record.label, record.species = answer.label, answer.species
     record.labelled_by, record.labelled_at = (answer.by, answer.at) if answer.label else (None,) * 2
     return record

@@ -1,8 +1,10 @@
 """Applies what stations send. Any message may come twice, late, or before the one it needs."""
 
 import logging
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from wildsift.hub import frames, media, questions, requests, species
@@ -66,16 +68,13 @@ class Inbox:
             db.execute("INSERT OR IGNORE INTO stations (name) VALUES (?)", (station,))
             if db.execute("SELECT revoked FROM stations WHERE name = ?", (station,)).fetchone()[0]:
                 continue
-            try:
+            with _on_its_own(db, station, now):
                 message = parse_up(subject, payload)
-            except MalformedError as error:
-                _note_problem(db, station, str(error), now)
-                continue
-            if isinstance(message, Health):
-                receipts[station].greet |= _put_health(db, station, message, retained, now)
-            else:
-                db.execute("UPDATE stations SET contact = ? WHERE name = ?", (now, station))
-                self._apply(db, station, message, receipts[station], now)
+                if isinstance(message, Health):
+                    receipts[station].greet |= _put_health(db, station, message, retained, now)
+                else:
+                    db.execute("UPDATE stations SET contact = ? WHERE name = ?", (now, station))
+                    self._apply(db, station, message, receipts[station], now)
 
         for key, message in list(self._early.items()):
             if key[0] in receipts and frames.find(db, key[0], message.frame):
@@ -129,6 +128,18 @@ class Inbox:
         used = db.execute("SELECT record_bytes FROM stations WHERE name = ?", (station,))
         if used.fetchone()[0] > self._record_limit:
             raise FullError("its records are at the hub's limit, storage.record_megabytes")
+
+
+@contextmanager
+def _on_its_own(db: Database, station: str, now: float) -> Iterator[None]:
+    """A message that cannot be used leaves no trace but a note, and holds up no other."""
+    db.execute("SAVEPOINT message")
+    try:
+        yield
+    except (MalformedError, ValueError, ArithmeticError, sqlite3.IntegrityError) as error:
+        db.execute("ROLLBACK TO message")
+        _note_problem(db, station, str(error)[:300], now)
+    db.execute("RELEASE message")
 
 
 def _put_health(db: Database, station: str, health: Health, retained: bool, now: float) -> bool:

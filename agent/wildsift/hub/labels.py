@@ -27,9 +27,7 @@ def give(
     asked = db.execute("SELECT question FROM questions WHERE frame_id = ?", (frame["id"],))
     known = [answer.revision for answer in earlier]
     known += [Question.model_validate_json(question).recheck for (question,) in asked]
-    # The station's label may carry the time of a clock that runs ahead of this one.
-    if labelled_at := frames.record_of(db, frame).labelled_at:
-        now = max(now, seconds(labelled_at) + 0.001)
+    reported = Record.model_validate_json(frame["record"]).labelled_at
     answer = Answer(
         id=new_id(),
         frame=frame["frame"],
@@ -45,9 +43,17 @@ def give(
     outbox.put(station, answer)
     db.execute("UPDATE labels SET state = 'replaced' WHERE frame_id = ?", (frame["id"],))
     db.execute(
-        "INSERT INTO labels (id, frame_id, station, revision, at, answer)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        (answer.id, frame["id"], station, answer.revision, now, answer.payload.decode()),
+        "INSERT INTO labels (id, frame_id, station, revision, at, answer, overrules)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            answer.id,
+            frame["id"],
+            station,
+            answer.revision,
+            now,
+            answer.payload.decode(),
+            reported and seconds(reported),
+        ),
     )
     db.executemany(
         "INSERT INTO species (medium, name, uses) VALUES (?, ?, 1)"

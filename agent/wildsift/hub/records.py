@@ -24,12 +24,13 @@ def read_records(state: Path, station: str | None = None) -> Iterator[Record]:
             yield record
 
 
-def read_deployments(state: Path) -> dict[str, Deployment]:
+def read_deployments(state: Path, station: str | None = None) -> dict[str, Deployment]:
     with reading(state) as db:
         stations = db.execute("SELECT name, health FROM stations WHERE health NOT NULL").fetchall()
     return {
         f"{name}/{camera.name}": camera.deployment
         for name, health in stations
+        if station in (None, name)
         for camera in Health.model_validate_json(health).cameras
         if camera.deployment
     }

@@ -2,15 +2,21 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wildsift.hub import privacy
 from wildsift.hub.store import Database
 from wildsift.link.messages import Ack, Controls, Fetch, Health, Restore, new_id
 from wildsift.link.outbox import Outbox
+from wildsift.terms import DAY
 
 FRAMES_PER_FETCH = 100
 _AFTER_LABELS = 1  # A rank: a fetch must find a corrected person label already applied.
+
+
+class Fetching(NamedTuple):
+    coming: bool
+    refusal: str | None = None
 
 
 def next_revision(known: Iterable[int | None], now: float) -> int:
@@ -30,17 +36,15 @@ def fetch(
     part: Literal["preview", "original"],
     person: str,
     now: float,
-) -> int:
-    """Ask one station for those of these pictures that may be here and are not. Gives how many."""
-    have_or_asked = (
-        "SELECT 1 FROM media WHERE frame_id = ?1 AND part = ?2 UNION"
-        " SELECT 1 FROM requests WHERE frame_id = ?1 AND kind = ?2 AND state = 'waiting'"
-    )
+) -> None:
+    """Ask one station for those of these pictures that may be here, and are not here or coming."""
+    have = "SELECT 1 FROM media WHERE frame_id = ? AND part = ?"
     wanted = [
         frame
         for frame in frames
         if not privacy.forbids(db, frame["id"], part)
-        and not db.execute(have_or_asked, (frame["id"], part)).fetchone()
+        and not db.execute(have, (frame["id"], part)).fetchone()
+        and not fetches(db, frame["id"], now).get(part, Fetching(False)).coming
     ]
     for start in range(0, len(wanted), FRAMES_PER_FETCH):
         batch = wanted[start : start + FRAMES_PER_FETCH]
@@ -48,7 +52,16 @@ def fetch(
         message = Fetch(id=new_id(), frames=ids, original=part == "original")
         Outbox(db, "down").put(batch[0]["station"], message, _AFTER_LABELS)
         _note(db, message.id, part, batch, person, now)
-    return len(wanted)
+
+
+def fetches(db: Database, frame_id: int, now: float) -> dict[str, Fetching]:
+    """By part. What a station accepted and has not sent in a day can be asked for again."""
+    rows = db.execute(
+        "SELECT kind, state = 'waiting' OR state = 'applied' AND at > ?, reason FROM requests"
+        " WHERE frame_id = ? AND kind != 'restore'",
+        (now - DAY, frame_id),
+    )
+    return {part: Fetching(bool(coming), reason) for part, coming, reason in rows}
 
 
 def control(db: Database, station: str, controls: Controls, person: str, now: float) -> None:

@@ -115,6 +115,7 @@ CREATE TABLE labels (
     revision INTEGER NOT NULL,
     at REAL NOT NULL,
     answer TEXT NOT NULL,
+    overrules REAL,  -- The time of the station's label that it replaces, whatever that clock said.
     state TEXT NOT NULL DEFAULT 'waiting',
     reason TEXT
 );

@@ -11,7 +11,7 @@ import uvicorn
 
 from wildsift.errors import WildsiftError
 from wildsift.hub.accounts import Doorkeeper, read_users
-from wildsift.hub.broker import broker_for, run_mosquitto
+from wildsift.hub.broker import run_mosquitto
 from wildsift.hub.enrolment import own_address
 from wildsift.hub.exchange import Exchange
 from wildsift.hub.queue import Queue
@@ -34,8 +34,17 @@ def run_hub(
     service: bool = False,
 ) -> None:
     """Block until `stop`. A worker that fails stops the rest, and its error is raised here."""
+    while not stop.is_set():
+        _serve(settings, stop, one_time_link, service)
+
+
+def _serve(
+    settings: HubSettings, stop: threading.Event, one_time_link: bool, service: bool
+) -> None:
+    """Also ends when an enrolment sets up the hub's own broker, or changes its address."""
+    own_broker = own_address(settings)
     with closing(Store(settings.state)) as store, _listen(settings) as listener:
-        exchange = Exchange(store, broker_for(settings), settings.storage)
+        exchange = Exchange(store, settings)
         address = settings.url or _address(settings, listener.getsockname()[1])
         link = OneTimeLink(address) if one_time_link else None
         hub = Hub(settings, store, exchange, Queue(), Doorkeeper(settings.state), link)
@@ -47,7 +56,7 @@ def run_hub(
         ]
         if settings.alerts.webhook:
             workers.append(lambda: run_webhook(store, settings.alerts, exchange.link, ending))
-        if own_address(settings):
+        if own_broker:
             workers.append(lambda: run_mosquitto(settings.state, ending))
 
         with ThreadPoolExecutor(len(workers), "hub") as pool:
@@ -58,6 +67,8 @@ def run_hub(
                 if service:
                     notify("READY=1")
                 while not stop.is_set() and not wait(running, 0.2, FIRST_COMPLETED).done:
+                    if own_address(settings) != own_broker:
+                        break
                     if service and exchange.working:
                         watchdog.feed()
             finally:

@@ -45,6 +45,11 @@ class HubSettings(Section):
     alerts: AlertSettings = AlertSettings()
     storage: StorageSettings = StorageSettings()
 
+    @property
+    def has_broker(self) -> bool:
+        """Whether a broker was named. If not, enrolment sets one up for the hub to run."""
+        return "broker" in self.model_fields_set
+
     @field_validator("url")
     @classmethod
     def _check_url(cls, url: str | None) -> str | None:

@@ -1,8 +1,10 @@
 """Species names, for completion and for showing common names."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from wildsift.hub.store import Database
+from wildsift.sound.names import Spelling, cached_species
 from wildsift.terms import Medium
 
 MAX_SPECIES = 50_000
@@ -18,24 +20,29 @@ def learn_names(db: Database, birds: Mapping[str, str]) -> None:
         )
 
 
+@cache
+def _model_species() -> dict[str, str]:
+    """All that the sound model can name, if it was fetched to this machine."""
+    return cached_species()
+
+
 def known(db: Database, medium: Medium) -> dict[str, str | None]:
     """Names with their common names, the most used first."""
     query = "SELECT name, common FROM species WHERE medium = ? ORDER BY uses DESC, name"
-    return dict(map(tuple, db.execute(query, (medium,))))
+    names = dict(map(tuple, db.execute(query, (medium,))))
+    return names | _model_species() if medium == "sound" else names
 
 
 def common_name(db: Database, name: str) -> str:
     query = "SELECT common FROM species WHERE medium = 'sound' AND name = ?"
     row = db.execute(query, (name,)).fetchone()
-    return str(row[0] if row and row[0] else name)
+    return str(row[0]) if row and row[0] else _model_species().get(name, name)
 
 
-def resolve(db: Database, medium: Medium, typed: str) -> str:
-    """The known name that was meant, so that "red fox" does not become a second species."""
-    typed = " ".join(typed.split())
-    query = (
-        "SELECT name FROM species WHERE medium = ?1"
-        " AND (name = ?2 COLLATE NOCASE OR common = ?2 COLLATE NOCASE) ORDER BY name != ?2"
-    )
-    row = db.execute(query, (medium, typed)).fetchone()
-    return str(row[0]) if row else typed
+def resolve(db: Database, medium: Medium, typed: list[str]) -> list[str]:
+    """The known names that were meant, so that "red fox" does not become a second species."""
+    names = known(db, medium) if typed else {}
+    if all(name in names for name in typed):
+        return typed
+    spell = Spelling({name: common or name for name, common in names.items()})
+    return [spell(name) for name in typed]

@@ -10,7 +10,14 @@ from wildsift.hub import cameras, frames, media, questions, requests
 from wildsift.hub.cameras import Camera, Shelf
 from wildsift.hub.store import Database
 from wildsift.hub.web import cards
-from wildsift.hub.web.context import Visiting, check_not_revoked, find_changeable, find_frame, see
+from wildsift.hub.web.context import (
+    Visit,
+    Visiting,
+    check_not_revoked,
+    find_changeable,
+    find_frame,
+    see,
+)
 from wildsift.hub.web.labelling import Page
 from wildsift.hub.web.stations import media_of
 from wildsift.link.messages import MAX_PAYLOAD_BYTES, Answer
@@ -58,7 +65,7 @@ def shelf_page(visit: Visiting, view: Viewing) -> Response:
     if not (medium := media_of(db, status).get(view.camera.camera)):
         raise HTTPException(404, "This station has no such camera.")
     rows = view.rows(db, extra=1)
-    tiles = [_tile(db, row) for row in rows[:FRAMES_PER_PAGE]]
+    tiles = [_tile(visit, row) for row in rows[:FRAMES_PER_PAGE]]
     animals = view.shelf == "animals" and medium == "picture"
     return visit.page(
         "shelf.html",
@@ -80,7 +87,7 @@ def fetch_previews(
     if bursts:
         rows = cameras.unseen_animal_bursts(visit.db, view.camera, MAX_BULK)
     else:
-        rows = [row for row in view.rows(visit.db) if _tile(visit.db, row)["fetchable"]]
+        rows = [row for row in view.rows(visit.db) if _tile(visit, row)["fetchable"]]
     with visit.writing() as db:
         check_not_revoked(db, view.camera.station)
         requests.fetch(db, rows, "preview", visit.person, visit.now)
@@ -111,22 +118,21 @@ def frame_page(visit: Visiting, station: str, frame: str) -> Response:
     ).fetchall()
     return visit.page(
         "frame.html",
-        tile=_tile(db, row),
+        tile=_tile(visit, row),
         history=history,
-        burst=[_tile(db, other) for other in burst],
+        burst=[_tile(visit, other) for other in burst],
         back=View(station, row["camera"]),
     )
 
 
-def _tile(db: Database, row: sqlite3.Row) -> dict[str, Any]:
+def _tile(visit: Visit, row: sqlite3.Row) -> dict[str, Any]:
+    db = visit.db
     record = frames.record_of(db, row)
     asked = questions.is_asked(db, row)
     pictured = "preview" in media.parts(db, row["id"])
-    pending = db.execute("SELECT * FROM requests WHERE frame_id = ?", (row["id"],))
-    wishes = {request["kind"]: request for request in pending}
-    fetch = None if pictured else wishes.get("preview")
+    restore = "SELECT * FROM requests WHERE frame_id = ? AND kind = 'restore'"
+    coming, refusal = requests.fetches(db, row["id"], visit.now).get("preview", (False, None))
     gone = record.place in ("deleted", "gone") and not asked
-    coming = fetch is not None and fetch["state"] != "refused"
     label = cards.label_words(db, record.medium, record.label, record.species)
     return {
         "key": cards.key(row),
@@ -136,10 +142,10 @@ def _tile(db: Database, row: sqlite3.Row) -> dict[str, Any]:
         "file": record.file,
         "camera": record.camera,
         "pictured": pictured,
-        "fetch": fetch,
+        "refusal": refusal,
         "coming": coming,
         "fetchable": not (pictured or coming or gone or row["private"]),
-        "restore": wishes.get("restore"),
+        "restore": db.execute(restore, (row["id"],)).fetchone(),
         # While its burst is asked about, nothing that hints at an answer reaches a template.
         "record": None if asked else record,
         "label": label if record.label and not asked else None,

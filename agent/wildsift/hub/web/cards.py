@@ -3,14 +3,14 @@
 import sqlite3
 from typing import Any
 
-from wildsift.hub import frames, media, questions, species, words
+from wildsift.hub import frames, media, questions, requests, species, words
 from wildsift.hub.store import Database
 from wildsift.records import Record
 
-MAX_SUGGESTIONS = 9  # One for each digit key.
+MAX_SUGGESTIONS = 12
 
 
-def card(db: Database, frame: sqlite3.Row) -> dict[str, Any]:
+def card(db: Database, frame: sqlite3.Row, now: float) -> dict[str, Any]:
     record = Record.model_validate_json(frame["record"])
     question = questions.question_of(db, frame["id"])
     station, parts = frame["station"], media.parts(db, frame["id"])
@@ -33,10 +33,7 @@ def card(db: Database, frame: sqlite3.Row) -> dict[str, Any]:
         comparisons.insert(
             0, {"title": title, "url": media_url(station, record.frame, "comparison")}
         )
-    fetches = db.execute(
-        "SELECT kind, state, reason FROM requests WHERE frame_id = ? AND kind != 'restore'",
-        (frame["id"],),
-    )
+    fetches = requests.fetches(db, frame["id"], now)
     return {
         "key": key(frame),
         "burst": f"{station}/{frame['burst']}",
@@ -50,7 +47,7 @@ def card(db: Database, frame: sqlite3.Row) -> dict[str, Any]:
         "comparisons": comparisons,
         "focus": question and question.focus,
         "suggestions": list(question.suggestions.items())[:MAX_SUGGESTIONS] if question else [],
-        "fetches": {kind: {"state": state, "reason": reason} for kind, state, reason in fetches},
+        "fetches": {part: fetch._asdict() for part, fetch in fetches.items()},
         "size": words.size(record.size) if record.size else None,
         "progress": media.progress(db, frame["id"]),
     }

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wildsift.hub import frames, queue, words
 from wildsift.hub.accounts import Doorkeeper
+from wildsift.hub.broker import lacks_broker
 from wildsift.hub.exchange import Exchange
 from wildsift.hub.fleet import Status, survey
 from wildsift.hub.settings import HubSettings
@@ -88,7 +89,9 @@ class Visit:
             now=self.now,
             waiting=sum(status.waiting for status in fleet),
             attention=sum(bool(status.concerns) for status in fleet),
-            trouble=self.hub.exchange.problem,
+            trouble=self.hub.exchange.problem
+            if fleet or not lacks_broker(self.hub.settings)
+            else None,
             fleet=fleet,
             **values,
         )

@@ -1,12 +1,14 @@
 """Exports as downloads."""
 
+import json
 import shutil
 import tempfile
 from datetime import date
 from pathlib import Path
-from typing import Annotated, get_args
+from textwrap import shorten
+from typing import get_args
 
-from fastapi import APIRouter, Form, HTTPException, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
@@ -14,50 +16,44 @@ from wildsift.errors import WildsiftError
 from wildsift.export.formats import FORMATS, write_export
 from wildsift.export.project import CaptureMethod, Project, SamplingDesign
 from wildsift.hub.records import read_deployments, read_records
-from wildsift.hub.web.context import Visit, Visiting
+from wildsift.hub.web.context import Visiting
 
 router = APIRouter()
 
 
 class Order(Project):
-    format: str = "csv"
-    station: str = ""
+    format: str
+    station: str | None = None
 
 
 @router.get("/export")
 def export_page(visit: Visiting) -> Response:
-    return _form(visit, Order())
-
-
-@router.post("/export")
-def download(visit: Visiting, order: Annotated[Order, Form()]) -> Response:
-    if order.format not in FORMATS:
-        raise HTTPException(404, "There is no such format.")
-    state, kind = visit.hub.settings.state, FORMATS[order.format]
-    station = visit.station(order.station).name if order.station else None
-    folder = Path(tempfile.mkdtemp(prefix="wildsift-"))
-    out = folder / f"{station or 'wildsift'}-{order.format}-{date.today()}{kind.suffix}"
-    try:
-        write_export(
-            order.format, read_records(state, station), read_deployments(state), order, out
-        )
-    except BaseException as error:
-        shutil.rmtree(folder)
-        if isinstance(error, WildsiftError):
-            return _form(visit, order, str(error))
-        raise
-    tidy = BackgroundTask(shutil.rmtree, folder)
-    return FileResponse(out, media_type=kind.media_type, filename=out.name, background=tidy)
-
-
-def _form(visit: Visit, order: Order, error: str = "") -> Response:
     return visit.page(
         "export.html",
-        status_code=409 if error else 200,
         formats=FORMATS,
-        order=order,
-        error=error,
         anything=visit.db.execute("SELECT 1 FROM frames").fetchone(),
         designs=get_args(SamplingDesign),
         methods=get_args(CaptureMethod),
+    )
+
+
+@router.post("/api/export")
+def download(visit: Visiting, order: Order) -> Response:
+    if (kind := FORMATS.get(order.format)) is None:
+        raise WildsiftError(f"Choose a format from {', '.join(FORMATS)}.")
+    state, station = visit.hub.settings.state, order.station and visit.station(order.station).name
+    records, deployments = read_records(state, station), read_deployments(state, station)
+    folder = Path(tempfile.mkdtemp(prefix="wildsift-"))
+    out = folder / f"{station or 'wildsift'}-{order.format}-{date.today()}{kind.suffix}"
+    try:
+        summary = write_export(order.format, records, deployments, order, out)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return FileResponse(
+        out,
+        headers={"Export-Notes": json.dumps([shorten(note, 300) for note in summary.notes[:5]])},
+        media_type=kind.media_type,
+        filename=out.name,
+        background=BackgroundTask(shutil.rmtree, folder),
     )

@@ -45,21 +45,21 @@ def next_cards(visit: Visiting, wish: Wish) -> dict[str, Any]:
     rows = (db.execute("SELECT * FROM frames WHERE id = ?", (id_,)).fetchone() for id_ in new)
     return {
         "held": [cards.key(frame) for frame in kept],
-        "cards": [cards.card(db, frame) for frame in rows],
+        "cards": [cards.card(db, frame, visit.now) for frame in rows],
         "waiting": queue.waiting(db, visit.now, wish.station),
     }
 
 
 @router.get("/api/frames/{station}/{frame}")
 def one_card(visit: Visiting, station: str, frame: str) -> dict[str, Any]:
-    return cards.card(visit.db, find_frame(visit.db, station, frame))
+    return cards.card(visit.db, find_frame(visit.db, station, frame), visit.now)
 
 
 @router.post("/api/frames/{station}/{frame}/label")
 def give_label(visit: Visiting, station: str, frame: str, given: Given) -> dict[str, Any]:
     with visit.writing() as db:
         row = find_changeable(db, station, frame)
-        names = [species.resolve(db, row["medium"], name) for name in given.species]
+        names = species.resolve(db, row["medium"], given.species)
         answer = labels.give(db, row, given.label, names, visit.person, visit.now)
         return {
             "id": answer.id,
@@ -85,7 +85,7 @@ def fetch(
         if part == "original" and row["medium"] == "sound":
             raise HTTPException(409, "Whole recordings stay on the station.")
         requests.fetch(db, [row], part, visit.person, visit.now)
-        return cards.card(db, row)
+        return cards.card(db, row, visit.now)
 
 
 @router.get("/api/species/{medium}")

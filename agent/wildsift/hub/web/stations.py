@@ -112,7 +112,7 @@ def _learning_chart(reports: list[ModelReport]) -> Markup | None:
 def _heard(db: Database, camera: Camera) -> dict[str, Any]:
     days, counts = cameras.detections_per_day(db, camera, TABLED_DAYS)
     return {
-        "days": days,
-        "rows": [(species.common_name(db, name), name, row) for name, row in counts.items()],
+        "days": days[::-1],  # Newest first, as a phone shows only the first few.
+        "rows": [(species.common_name(db, name), name, row[::-1]) for name, row in counts.items()],
         "most": max(map(max, counts.values()), default=1),
     }

@@ -28,7 +28,7 @@ export async function show(card) {
   describe(card);
 }
 
-const coming = (card, part) => !card.media[part] && ["waiting", "applied"].includes(card.fetches[part]?.state);
+const coming = (card, part) => !card.media[part] && card.fetches[part]?.coming;
 
 function describe(card) {
   const { original, preview } = card.fetches;
@@ -38,7 +38,7 @@ function describe(card) {
   $("original").firstChild.textContent = words;
   $("original").title = "Fetch the original from the station, within its daily data budget";
   $("original").disabled = card.private || Boolean(card.media.original) || coming(card, "original");
-  if (original?.state === "refused") handlers.fail(new Error(`The original cannot be fetched: ${original.reason}`));
+  if (original?.refusal) handlers.fail(new Error(`The original cannot be fetched: ${original.refusal}`));
   $("save").hidden = !card.media.original;
   Object.assign($("save"), { href: card.media.original ?? "", download: card.file.split("/").pop() });
 
@@ -46,7 +46,7 @@ function describe(card) {
   if (card.private) words = `The hub keeps no ${card.medium === "sound" ? "clip of a human voice" : "picture of a burst with a person"}.`;
   else if (card.media.preview) words = "This picture did not load.";
   else if (coming(card, "preview")) words = "Asked the station. It will appear here when it comes.";
-  else if (preview) words = `The station cannot send it: ${preview.reason}`;
+  else if (preview?.refusal) words = preview.refusal;
   $("absent").hidden = Boolean(card.main || card.blob);
   $("absent").firstChild.textContent = words;
   $("fetch-preview").hidden = card.private || Boolean(card.media.preview) || coming(card, "preview");

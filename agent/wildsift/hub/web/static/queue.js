@@ -20,15 +20,16 @@ function fail(error) {
 
 function draw() {
   if (hand[0] !== onDesk) desk.show((onDesk = hand[0]));
-  $("done").hidden = hand.length > 0 || refilling === "for an empty hand";
-  if ($("done-why")) [$("done-why").hidden, $("done-others").hidden] = [waiting > 0, !waiting];
+  // While more may be on its way, the page does not yet say that all is done.
+  if (hand.length || !refilling) $("done").hidden = hand.length > 0;
+  [$("done-why").hidden, $("done-others").hidden] = [waiting > 0, !waiting];
   $("undo").disabled = !answered.length;
   $("later").disabled = hand.length + later.length < 2;
 }
 
 function refill() {
   if (refilling) return;
-  refilling = hand.length || !$("done").hidden ? true : "for an empty hand";
+  refilling = true;
   inTurn(async () => {
     const held = new Set([...hand, ...later, ...unsent].map((card) => card.key));
     try {

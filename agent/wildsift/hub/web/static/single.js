@@ -4,22 +4,30 @@ import { $, api } from "./common.js";
 import * as desk from "./desk.js";
 import { refresh } from "./live.js";
 
-const { key, species } = $("frame").dataset;
+const { key, species, given } = $("frame").dataset;
 
 function fail(error) {
   Object.assign($("last"), { hidden: false, textContent: error.message });
+}
+
+function mark(current) {
+  for (const button of document.querySelectorAll("[data-label]")) {
+    button.ariaCurrent = button.dataset.label === current ? "true" : null;
+  }
 }
 
 async function label(card, label, species) {
   try {
     await api(`frames/${key}/label`, { label, species });
     $("last").hidden = true;
+    mark(label);
     await Promise.all([refresh(), desk.update(card, await api(`frames/${key}`))]);
   } catch (error) {
     fail(error);
   }
 }
 
+mark(given);
 Object.assign(desk.handlers, { answer: label, fail });
 api(`frames/${key}`).then((card) => {
   desk.show(desk.load(Object.assign(card, { chosen: JSON.parse(species) })));

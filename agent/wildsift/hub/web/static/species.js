@@ -39,9 +39,9 @@ export function selection() {
 
 function draw() {
   const buttons = [...offered].map(([name, common], index) => {
-    const key = index < 9 ? element("kbd", {}, index + 1) : "";
+    const key = index < 10 ? element("kbd", {}, (index + 1) % 10) : "";
     const button = element("button", { ariaPressed: chosen.has(name) }, key, element("span", {}, ...title(name, common)));
-    if (key) button.dataset.keys = index + 1;
+    if (key) button.dataset.keys = key.textContent;
     button.onclick = () => {
       if (!chosen.delete(name)) chosen.add(name);
       button.ariaPressed = chosen.has(name);

@@ -34,7 +34,6 @@ export function show(next) {
   const [x, y, width, height] = card.focus ?? [0, 0, 1, 1];
   centre = [x + width / 2, y + height / 2];
   $("crop").hidden = !card.close;
-  $("crop").firstElementChild.replaceChildren(card.close ?? "");
   $("compare").disabled = !card.main || !card.comparisons.length;
   $("zoom").disabled = $("brighten").disabled = !card.main;
   $("play").disabled = !card.blob;
@@ -49,11 +48,12 @@ export function silence() {
   URL.revokeObjectURL(audio.src);
 }
 
-function draw(img) {
+function draw(img, whole = true) {
   const picture = $("picture");
   picture.replaceChildren(img ?? "");
+  $("crop").firstElementChild.replaceChildren((whole ? card.close : card.main) ?? "");
   if (img) picture.style.setProperty("--ratio", img.naturalWidth / img.naturalHeight);
-  if (img && card.focus) {
+  if (img && whole && card.focus) {
     const [left, top, width, height] = card.focus.map((share) => `${100 * share}%`);
     Object.assign(picture.appendChild(element("div", { className: "focus" })).style, { left, top, width, height });
   }
@@ -99,6 +99,14 @@ $("compare").onclick = async () => {
   if (asked !== card) return;
   compared = next;
   draw(img);
+};
+
+// The close-up trades places with the frame.
+$("crop").onclick = () => {
+  const enlarge = !$("picture").contains(card.close);
+  compared = -1;
+  zoom = 0;
+  draw(enlarge ? card.close : card.main, !enlarge);
 };
 
 // A tap zooms in on its spot, or plays from it; a drag moves the zoomed picture.

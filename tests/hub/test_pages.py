@@ -1,0 +1,269 @@
+"""The hub between a scripted station and an HTTP client, over Mosquitto."""
+
+import csv
+import json
+import resource
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from tests.hub.rig import START, RunningHub, ScriptedStation, frame_id, question, record, records
+from tests.support import free_port, wait_for
+from wildsift.hub import enrolment, fleet, webhook
+from wildsift.hub.inbox import Inbox
+from wildsift.hub.records import read_records
+from wildsift.hub.settings import AlertSettings, StorageSettings
+from wildsift.hub.store import Store, reading
+from wildsift.link.client import Incoming
+from wildsift.link.messages import Ack, CameraHealth, Health, ModelReport, new_id
+from wildsift.link.topics import topic
+from wildsift.terms import DAY
+
+SHELF = "/stations/north/frames?camera=ridge&shelf="
+
+
+def api(number):
+    return f"/api/frames/north/{frame_id(number)}"
+
+
+def test_a_label_reaches_a_station_that_was_away_while_the_hub_restarted(hub, station, client):
+    station.ask(1)
+    client.post(f"{api(1)}/label", label="animal", species=["Red fox"])
+    wait_for(lambda: station.heard("label"))
+    assert "Waiting for the station" in client.get("/labels").text
+    hub.stop()
+    hub.start()
+
+    wait_for(lambda: len(station.heard("label")) == 2, timeout=20)  # Before its timer is due.
+    first, second = station.heard("label")
+    assert first == second
+    assert (first.label, first.species, first.by) == ("animal", ["Red fox"], "tester")
+    assert len({hello.hub for hello in station.heard("hello")}) == 1
+    station.acknowledge(first)
+    wait_for(lambda: "Applied by the station" in client.get("/labels").text)
+
+
+def test_nothing_is_acknowledged_that_was_not_saved(tmp_path, mosquitto, launch):
+    process = launch("hub", "--state", tmp_path, "--broker", mosquitto.url, "--port", free_port())
+    station = ScriptedStation(mosquitto.url).greet()
+    unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (4096, unlimited[1]))  # As a full disk.
+    message = records(record(1))
+    station.publish(message)
+    wait_for(lambda: "cannot save" in process.log.read_text())
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, unlimited)
+
+    station.send(records(record(2)))
+    assert message.id not in [id_ for ack in station.heard("ack") for id_ in ack.ids]
+    station.send(message)
+    station.link.stop()
+    process.terminate()
+    assert process.wait(20) == 0
+    assert len(list(read_records(tmp_path))) == 2
+
+
+def test_two_people_get_different_frames(hub, station):
+    for number in range(5):
+        station.ask(number)
+    hands = [hub.client().post("/api/next", more=3).json["cards"] for _ in range(2)]
+    assert [len(hand) for hand in hands] == [3, 2]
+    assert len({card["key"] for hand in hands for card in hand}) == 5
+
+
+def test_the_guess_is_hidden_everywhere_until_the_answer(station, client):
+    audited = {"burst": 1, "place": "quarantine", "p_animal": 0.13, "reason": "surely nothing"}
+    station.send(records(record(1, **audited), record(2, **audited)))
+    station.ask(1, value=0.4321)
+
+    def everything():
+        pages = [SHELF + shelf for shelf in ("kept", "aside", "animals", "asked")]
+        pages += ["/", "/labels", api(1), *(f"/frames/north/{frame_id(n)}" for n in (1, 2))]
+        return "".join(client.get(page).text for page in pages) + client.post("/api/next").text
+
+    telling = ["87%", "surely nothing", "In quarantine", "Restore this"]
+    assert not [word for word in [*telling, "0.13", "0.4321"] if word in everything()]
+    assert frame_id(2) not in client.get(SHELF + "aside").text
+    assert frame_id(2) in client.get(SHELF + "asked").text
+
+    assert client.post(f"{api(1)}/label", label="empty").json["guess"] == "empty (87%)"
+    assert all(word in everything() for word in telling)
+    assert frame_id(2) in client.get(SHELF + "aside").text
+
+
+def test_budgets_show_the_stations_acknowledgement(station, client):
+    assert client.submit("/stations/north/controls", megabytes_per_day="0").status == 422
+    client.submit(
+        "/stations/north/controls", questions_per_day=5, megabytes_per_day="", paused="on"
+    )
+    (controls,) = wait_for(lambda: station.heard("controls"))
+    assert (controls.questions_per_day, controls.megabytes_per_day) == (5, None)
+    assert controls.discarding_paused
+    assert "Waiting for the station" in client.get("/stations/north").text
+    station.publish(Ack(refused={controls.id: "Not on a Sunday."}))
+    wait_for(lambda: "Refused: Not on a Sunday." in client.get("/stations/north").text)
+
+
+def test_animal_bursts_are_fetched_by_their_likeliest_frame_and_once(station, client):
+    chances = {1: (1, 0.6), 2: (1, 0.9), 3: (3, 0.1), 4: (4, 0.8), 5: (5, 0.9)}
+    station.send(records(*(record(n, burst=b, p_animal=p) for n, (b, p) in chances.items())))
+    client.post(f"{api(5)}/label", label="person")
+    assert "Fetch 2 animal bursts" in client.get(SHELF + "animals").text
+    for _ in range(2):
+        client.submit("/stations/north/frames/fetch?camera=ridge&shelf=animals", bursts="true")
+    client.submit("/stations/north/frames/fetch?camera=ridge&shelf=kept")
+    wait_for(lambda: len(station.heard("fetch")) >= 2)
+    assert [set(fetch.frames) for fetch in station.heard("fetch")] == [
+        {frame_id(2), frame_id(4)},
+        {frame_id(1), frame_id(3)},
+    ]
+
+
+def test_detections_follow_the_model_until_a_person_says_otherwise(station, client):
+    def segment(number, days):
+        taken = START + timedelta(days)
+        return record(
+            number, medium="sound", light=None, taken=taken, detections={"Buteo buteo": 0.9}
+        )
+
+    names = {"Buteo buteo": "Common Buzzard", "Parus major": "Great Tit"}
+    station.send(question(3, medium="sound", light=None, suggestions=names))
+    station.send(records(segment(1, 0), segment(2, 0), segment(3, 2)))
+    client.post(f"{api(3)}/label", label="animal", species=["great  tit"])
+    table = client.get("/stations/north").text.partition('<table class="heat">')[2]
+    cells = [
+        cell.partition("</td>")[0].rpartition(">")[2] for cell in table.split('class="heat')[1:]
+    ]
+    assert cells == ["·", "·", "2", "1", "·", "·"]
+    assert table.index("Common Buzzard") < table.index("Great Tit") < table.index("Parus major")
+
+
+def test_an_export_has_the_hubs_labels_and_names_what_it_lacks(station, client):
+    station.send(records(record(1), record(2, place="deleted", verdict="empty")))
+    client.post(f"{api(1)}/label", label="animal", species=["=Red fox"])
+    reply = client.post("/api/export", format="csv", station="north")
+    rows = list(csv.DictReader(reply.body.decode("utf-8-sig").splitlines()))
+    assert [(row["camera"], row["label"]) for row in rows] == [
+        ("north/ridge", "animal"),
+        ("north/ridge", ""),
+    ]
+    assert ",=Red fox" not in reply.text
+    assert "time_zone" in reply.headers["Export-Notes"]
+    assert "latitude" in client.post("/api/export", format="camtrap-dp").json["detail"]
+
+
+def test_odd_messages_break_no_page(station, client):
+    for subject, payload in [("query", b"\xff{"), ("nonsense", b"1"), ("health", b"[" * 40_000)]:
+        station.link.publish(topic("north", "up", subject), payload)
+    ages = [CameraHealth(name=str(age), silent_s=age) for age in (1e308, -5)]
+    station.greet(cameras=ages, days_until_full=-1e308, free_bytes=2**62, disk_bytes=0)
+    times = [datetime.min, datetime.max, datetime.fromisoformat("0001-01-01T00:00+23:00")]
+    station.send(
+        records(*(record(n, taken=taken, start_s=1e308) for n, taken in enumerate(times))),
+        records(record(4, label="empty", labelled_at=datetime.max, version=2**63 - 1)),
+        question(5, recheck=2**63 - 1, expires_in_s=1e308),
+        ModelReport(id=new_id(), camera="ridge", light="gray", empty_labels=2**62, accuracy=1),
+    )
+    pages = ["/", "/stations", "/stations/north?camera=ridge", SHELF + "kept", api(0), api(5)]
+    pages += [f"/frames/north/{frame_id(number)}" for number in (0, 1, 2, 4, 5)]
+    assert [client.get(page).status for page in pages] == [200] * len(pages)
+    assert [client.post(f"{api(n)}/label", label="animal").status for n in (4, 5)] == [200] * 2
+    assert "could not use a message" in client.get("/stations").text
+    assert client.get("/stations/south").status == client.get(api(9)).status == 404
+
+
+def test_a_revoked_station_is_not_heard_and_its_records_stay(hub, station, client, mosquitto):
+    station.ask(1)
+    enrolment.revoke(hub.state, "north")
+    wait_for(lambda: "Revoked" in client.get("/stations").text)
+    station.publish(records(record(2)))
+    other = ScriptedStation(mosquitto.url, "south").greet()
+    other.link.stop()
+    assert [one.frame for one in read_records(hub.state)] == [frame_id(1)]
+    assert client.post("/api/next").json["cards"] == []
+    assert client.post(f"{api(1)}/label", label="empty").status == 409
+
+
+def test_the_dashboard_says_when_the_broker_is_out_of_reach(tmp_path):
+    hub = RunningHub(tmp_path, f"mqtt://127.0.0.1:{free_port()}").start()
+    try:
+        client = hub.client()
+        wait_for(lambda: "Cannot reach the broker" in client.get("/stations").text)
+    finally:
+        hub.stop()
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path)) as store:
+        yield store
+
+
+def tell(store, now, retained=False, **messages):
+    batch = [Incoming(name, m.subject, m.payload, retained) for name, m in messages.items()]
+    with store.writing() as db:
+        Inbox(StorageSettings()).apply(db, batch, now)
+
+
+def test_what_needs_attention_comes_first(store):
+    fine = Health(online=True, session="1", cameras=[CameraHealth(name="ridge", silent_s=600)])
+    tell(store, 0, silent=fine)
+    tell(store, 2 * DAY, retained=True, silent=fine)
+    tell(
+        store,
+        2 * DAY,
+        asleep=fine,
+        blind=Health(online=True, cameras=[CameraHealth(name="ridge", silent_s=4 * DAY)]),
+        full=Health(online=True, days_until_full=3),
+        moved=ModelReport(camera="ridge", scene_changed=True),
+    )
+    tell(store, 2 * DAY + 50, asleep=Health(online=False))
+    with reading(store.state) as db:
+        found = fleet.survey(db, store.state, AlertSettings(), 2 * DAY + 60)
+    assert [(one.name, one.state, [c.kind for c in one.concerns]) for one in found] == [
+        ("blind", "online", ["silent_camera"]),
+        ("full", "online", ["disk"]),
+        ("moved", "offline", ["scene_changed"]),
+        ("silent", "offline", ["silent_station"]),
+        ("asleep", "offline", []),
+    ]
+    assert (found[-1].contact_s, found[-1].frame_s) == (60, 660)
+
+
+def test_the_webhook_hears_of_each_concern_once(store):
+    posts, statuses = [], iter([500, 200, 200])
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(next(statuses))
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        limits = AlertSettings(webhook=f"http://127.0.0.1:{server.server_port}/")
+
+        def report(days):
+            tell(store, time.time(), north=Health(online=True, days_until_full=days))
+            webhook.announce(store, limits, time.time())
+
+        with pytest.raises(OSError, match="500"):
+            report(3)
+        for days in (3, 2, 99, 1):
+            report(days)
+        server.shutdown()
+    assert [post["text"] for post in posts[1:]] == [
+        "north: The disk will be full in 3 days.",
+        "north: The disk will be full in 1 day.",
+    ]
+    assert posts[1]["alerts"][0]["kind"] == "disk"
+
+
+def test_the_hub_loads_no_numerical_library():
+    code = "import sys, wildsift.hub.server; print({'numpy', 'scipy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
