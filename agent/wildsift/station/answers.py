@@ -4,7 +4,7 @@ import json
 import sqlite3
 
 from wildsift.link.messages import Answer
-from wildsift.station.store import Store
+from wildsift.station.store import Store, calendar_time
 
 
 def supersedes(new: Answer, old: Answer | None) -> bool:
@@ -31,7 +31,7 @@ def save_answer(store: Store, answer: Answer) -> bool:
         old.revision if old and answer.revision is None else answer.revision,
         json.dumps(answer.species),
         answer.by,
-        answer.at and answer.at.isoformat(),
+        answer.at.isoformat() if answer.at else calendar_time(),
     )
     return True
 

@@ -37,9 +37,8 @@ def known_folders(store: Store) -> dict[int, Folder]:
 
 def watched_folders(store: Store, settings: StationSettings) -> dict[int, Folder]:
     """The folders in the settings. One that was there before may be unplugged now."""
-    wanted: list[tuple[Path, Medium]] = [(path.resolve(), "picture") for path in settings.cameras]
-    wanted += [(path.resolve(), "sound") for path in settings.recorders]
-    _check_apart(wanted, settings)
+    check_apart(settings)
+    wanted = _wanted(settings)
     known = {(folder.path, folder.medium): folder.id for folder in known_folders(store).values()}
     for path, medium in wanted:
         if (path, medium) in known:
@@ -81,8 +80,14 @@ def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: boo
     return name
 
 
-def _check_apart(wanted: list[tuple[Path, Medium]], settings: StationSettings) -> None:
-    if not wanted:
+def _wanted(settings: StationSettings) -> list[tuple[Path, Medium]]:
+    cameras: list[tuple[Path, Medium]] = [(path.resolve(), "picture") for path in settings.cameras]
+    return cameras + [(path.resolve(), "sound") for path in settings.recorders]
+
+
+def check_apart(settings: StationSettings) -> None:
+    """No file may be taken in twice, and none of the station's own at all."""
+    if not (wanted := _wanted(settings)):
         raise WildsiftError("There is no folder to watch. Give FOLDER, or set cameras.")
     for (inner, medium), (outer, other) in itertools.permutations(wanted, 2):
         if medium == other and inner.is_relative_to(outer):
