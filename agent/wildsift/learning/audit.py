@@ -45,6 +45,7 @@ def draw(earlier: Sequence[int], population: int, rng: np.random.Generator) -> t
     The chance goes to the members that have had least, so that a backlog gets its share of audits
     and the weights stay as even as they can.
     """
+    earlier = [min(length, population) for length in earlier]
     chances = _coverage([*earlier, population], population) - _coverage(earlier, population)
     chances = chances.clip(0) / chances.clip(0).sum()
     place = int(rng.choice(population, p=chances))
@@ -98,9 +99,11 @@ def animal_bursts_missed(
 
 def _stretches(populations: Sequence[int]) -> list[tuple[int, int]]:
     """The list cut into runs of equally covered members: the size and the draws of each."""
+    # A list shrinks a little when a late frame joins two bursts.
+    lengths = np.minimum.accumulate(np.array(populations[::-1], int))[::-1]
     stretches: list[tuple[int, int]] = []
-    for before, population in zip([0, *populations], populations, strict=False):
-        size, draws = population - before, 1
+    for size in np.diff(lengths, prepend=0).tolist():
+        draws = 1
         while stretches and draws * stretches[-1][0] >= stretches[-1][1] * size:
             older_size, older_draws = stretches.pop()
             size, draws = size + older_size, draws + older_draws

@@ -13,6 +13,7 @@ from wildsift.learning.threshold import ANIMAL_BURSTS_TO_DELETE, earned_threshol
 from wildsift.terms import Label, Method, Strategy, Verdict
 
 RECENT = 500  # How many of the newest vectors a judge is given.
+KEPT_WITH_BURST = "its burst has a kept frame"
 
 
 class Lessons(NamedTuple):
@@ -93,7 +94,7 @@ def settle(burst: Sequence[Case], keep_whole_bursts: bool = True) -> list[tuple[
     verdicts = [_settle_alone(case) for case in burst]
     if keep_whole_bursts and any(verdict != "empty" for verdict, _ in verdicts):
         return [
-            ("keep", "its burst has a kept frame") if verdict == "empty" else (verdict, reason)
+            ("keep", KEPT_WITH_BURST) if verdict == "empty" else (verdict, reason)
             for verdict, reason in verdicts
         ]
     return verdicts

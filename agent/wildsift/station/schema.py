@@ -131,6 +131,34 @@ CREATE INDEX questions_frame ON questions (n);
 CREATE INDEX questions_camera ON questions (camera, asked_at);
 CREATE INDEX questions_open ON questions (asked_at) WHERE open;
 
+-- Audits draw from two lists: bursts, and frames in the order of their first verdict "empty".
+CREATE INDEX frames_leading ON frames (camera, light, n) WHERE n = burst;
+CREATE TABLE discards (
+    turn INTEGER PRIMARY KEY,
+    n INTEGER NOT NULL UNIQUE,
+    camera TEXT NOT NULL,
+    light TEXT NOT NULL
+);
+CREATE INDEX discards_list ON discards (camera, light, turn);
+CREATE TRIGGER frame_discarded AFTER UPDATE OF verdict ON frames WHEN new.verdict = 'empty'
+BEGIN INSERT OR IGNORE INTO discards VALUES (NULL, new.n, new.camera, new.light); END;
+CREATE TABLE audits (
+    turn INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    light TEXT NOT NULL,
+    list TEXT NOT NULL,
+    n INTEGER NOT NULL,
+    chance REAL NOT NULL,         -- That this draw had of giving this frame.
+    drawn_at REAL NOT NULL,
+    judged_empty INTEGER NOT NULL,  -- By the model alone, so a keep label makes it a miss.
+    bursts INTEGER NOT NULL,      -- This and the rest were counted at the draw.
+    discards INTEGER NOT NULL,
+    discarded_bursts INTEGER NOT NULL,
+    longest_burst INTEGER NOT NULL
+);
+CREATE INDEX audits_list ON audits (camera, light, drawn_at);
+CREATE INDEX audits_frame ON audits (n);
+
 CREATE TABLE models (key TEXT PRIMARY KEY, report TEXT NOT NULL) WITHOUT ROWID;
 
 -- What the hub asked to see. An original goes on from `sent`.

@@ -1,0 +1,68 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wildsift.terms import Method, Strategy
+
+app = typer.Typer()
+
+
+@app.command()
+def replay(
+    labels: Annotated[Path, typer.Argument(help="CSV of file,label or COCO Camera Traps JSON.")],
+    folder: Annotated[
+        Path | None, typer.Option(help="Where the pictures are, if not beside the labels.")
+    ] = None,
+    answers: Annotated[int, typer.Option(min=0, help="The most that the person gives.")] = 156,
+    delay_days: Annotated[float, typer.Option(min=0, max=365, help="Until each answer.")] = 1,
+    wrong: Annotated[float, typer.Option(min=0, max=1, help="The share of wrong answers.")] = 0,
+    runs: Annotated[int, typer.Option(min=1, help="Each has the next seed.")] = 1,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    config: Annotated[Path | None, typer.Option(help="A station's settings to try.")] = None,
+    method: Annotated[Method | None, typer.Option()] = None,
+    strategy: Annotated[Strategy | None, typer.Option()] = None,
+    camera_per_subfolder: Annotated[
+        bool, typer.Option("--camera-per-subfolder", help="Each subfolder is its own camera.")
+    ] = False,
+    model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print each run's counts as JSON.")] = False,
+) -> None:
+    """Run labelled pictures through a station in time order: what would it save and lose?"""
+    from contextlib import nullcontext
+
+    from wildsift.progress import progress_bar
+    from wildsift.settings import load_settings
+    from wildsift.station.senses import load_senses
+    from wildsift.station.settings import StationSettings
+    from wildsift.study import replay
+    from wildsift.study.arrivals import read_arrivals, remembering
+    from wildsift.study.outcome import as_json, describe
+
+    flags = {
+        "cameras": [folder or labels.parent],
+        "recorders": [],
+        "method": method,
+        "strategy": strategy,
+        "camera_per_subfolder": camera_per_subfolder or None,
+        "model": model,
+    }
+    settings = load_settings(StationSettings, config, flags)
+    arrivals = read_arrivals(labels, folder, settings)
+    eye = load_senses(settings).eye
+    assert eye
+    habits = replay.Habits(answers, delay_days, wrong)
+    with (
+        remembering(eye) if runs > 1 else nullcontext(eye) as eye,
+        progress_bar("Replaying", runs * sum(len(burst.files) for burst in arrivals)) as advance,
+    ):
+        outcomes = [
+            replay.replay(arrivals, settings, eye, habits, seed + run, advance)
+            for run in range(runs)
+        ]
+    if json:
+        print(as_json(outcomes))
+        return
+    print(*describe(outcomes), sep="\n")
+    for report in outcomes[-1].models:
+        print(f"{report['camera']}, {report['light']}: {report['summary']}")

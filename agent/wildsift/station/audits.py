@@ -1,0 +1,112 @@
+"""Random questions, apart from the model's own picks, and the miss rates that follow from them."""
+
+import numpy as np
+
+from wildsift.learning.audit import Audit, Census, animal_bursts_missed, draw, share_with_animal
+from wildsift.station.store import Store
+from wildsift.terms import DAY, TARGETS, Light
+
+QUESTIONS_PER_AUDIT = 4
+AUDITS_A_WEEK = 2  # At least, however little else is asked.
+_WEEK = 7 * DAY
+
+# Both lists grow only at their end.
+_LISTS = {
+    "bursts": "frames INDEXED BY frames_leading WHERE n = burst AND camera = ?1 AND light = ?2",
+    "discards": "discards WHERE camera = ?1 AND light = ?2",
+}
+_ORDER = {"bursts": "n", "discards": "turn"}
+
+
+def audits_due(store: Store, camera: str, light: Light) -> int:
+    since = store.clock() - _WEEK
+    asked = store.value(
+        "SELECT count(*) FROM questions JOIN frames USING (n) WHERE questions.camera = ?"
+        " AND asked_at > ? AND light = ? AND n NOT IN (SELECT n FROM audits)",
+        *(camera, since, light),
+    )
+    drawn = store.value(
+        "SELECT count(*) FROM audits WHERE camera = ? AND light = ? AND drawn_at > ?",
+        *(camera, light, since),
+    )
+    first_seen = store.value(
+        f"SELECT seen FROM {_LISTS['bursts']} ORDER BY n LIMIT 1", camera, light
+    )
+    least = AUDITS_A_WEEK if first_seen is not None and first_seen <= since else 0
+    return int(max(round(asked / QUESTIONS_PER_AUDIT), least) - drawn)
+
+
+def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator) -> int | None:
+    """Record one draw, and return its frame if a person has yet to be asked about it."""
+    lengths = {
+        name: store.value(f"SELECT count(*) FROM {rows}", camera, light)
+        for name, rows in _LISTS.items()
+    }
+    earlier: dict[str, list[int]] = {name: [] for name in _LISTS}
+    for audit in store.rows(
+        "SELECT * FROM audits WHERE camera = ? AND light = ? ORDER BY turn", camera, light
+    ):
+        earlier[audit["list"]].append(audit[audit["list"]])
+    # Misses hide among the discards, so those get two draws in three.
+    discards_due = len(earlier["discards"]) < min(2 * len(earlier["bursts"]), lengths["discards"])
+    name = "discards" if discards_due else "bursts"
+    if not lengths[name]:
+        return None
+
+    place, chance = draw(earlier[name], lengths[name], rng)
+    n: int = store.value(
+        f"SELECT n FROM {_LISTS[name]} ORDER BY {_ORDER[name]} LIMIT 1 OFFSET ?3",
+        *(camera, light, place),
+    )
+    if name == "bursts":
+        members = store.rows("SELECT n FROM frames WHERE burst = ? ORDER BY n", n)
+        n, chance = members[rng.integers(len(members))]["n"], chance / len(members)
+    label, verdict = store.rows(
+        "SELECT label, verdict FROM frames LEFT JOIN labels ON frame = id WHERE n = ?", n
+    )[0]
+    discarded_bursts, longest = store.rows(
+        "SELECT count(*), coalesce(max(length), 0) FROM (SELECT count(*) AS length FROM frames"
+        f" WHERE n IN (SELECT n FROM {_LISTS['discards']}) GROUP BY burst)",
+        *(camera, light),
+    )[0]
+    store.write(
+        "INSERT INTO audits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(camera, light, name, n, chance, store.clock(), label is None and verdict == "empty"),
+        *(lengths["bursts"], lengths["discards"], discarded_bursts, longest),
+    )
+    return None if label else n
+
+
+def audit_findings(store: Store, camera: str, light: Light) -> dict[str, object]:
+    """A model report's audit fields, as of the newest audit that has its answer."""
+    rows = store.rows(
+        "SELECT audits.*, label FROM audits CROSS JOIN frames USING (n) CROSS JOIN labels"
+        " ON frame = id WHERE audits.camera = ? AND audits.light = ? AND label IS NOT NULL"
+        " ORDER BY turn",
+        *(camera, light),
+    )
+    answers: dict[str, list[Audit]] = {name: [] for name in _LISTS}
+    for row in rows:
+        animal = TARGETS[row["label"]] > 0 if row["label"] in TARGETS else None
+        answers[row["list"]].append(Audit(row[row["list"]], animal))
+    if not answers["discards"]:
+        return {"audits": len(rows)}
+    newest = rows[-1]
+    animal_bursts = store.value(
+        "SELECT count(DISTINCT burst) FROM labels CROSS JOIN frames ON id = frame WHERE camera = ?"
+        " AND light = ? AND label NOT IN ('empty', 'unsure') AND seen <= ?",
+        *(camera, light, newest["drawn_at"]),
+    )
+    census = Census(
+        newest["bursts"],
+        animal_bursts,
+        newest["discards"],
+        newest["discarded_bursts"],
+        newest["longest_burst"],
+    )
+    missed = animal_bursts_missed(answers["discards"], answers["bursts"], census)
+    return {
+        "audits": len(rows),
+        "animals_missed": missed._asdict(),
+        "discards_with_animal": share_with_animal(answers["discards"])._asdict(),
+    }
