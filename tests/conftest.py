@@ -73,3 +73,20 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture
+def drive():
+    """Mounts small real file systems, which can fill up, turn read-only and be unplugged."""
+    mounted = []
+
+    def mount(folder, *arguments):
+        folder.mkdir(exist_ok=True)
+        if os.geteuid() or subprocess.run(["mount", *map(str, arguments), folder]).returncode:
+            pytest.skip("mounting a test drive needs root")
+        mounted.append(folder)
+        return folder
+
+    yield mount
+    for folder in reversed(mounted):
+        subprocess.run(["umount", "--lazy", "--quiet", folder])

@@ -1,5 +1,6 @@
 """Settings come from one TOML file, overridden by the environment and then by flags."""
 
+import contextlib
 import difflib
 import os
 import tomllib
@@ -34,8 +35,7 @@ def load_settings(
     """Flags have dotted keys, such as "broker.url"; one that is None was not given."""
     values = _read(config) if config else {}
     known = list(_keys(kind))
-    variables = {key: os.environ.get(f"WILDSIFT_{key.upper().replace('.', '_')}") for key in known}
-    for key, value in [*variables.items(), *flags.items()]:
+    for key, value in [*((key, _from_environment(key)) for key in known), *flags.items()]:
         if value is not None:
             _override(values, key, value.absolute() if isinstance(value, Path) else value)
     try:
@@ -51,6 +51,15 @@ def _read(config: Path) -> dict[str, Any]:
         raise WildsiftError(f"Cannot read {config}: {error.strerror}. Check --config.") from error
     except ValueError as error:
         raise WildsiftError(f"{config} is not valid UTF-8 TOML: {error}.") from error
+
+
+def _from_environment(key: str) -> object:
+    """broker.url is WILDSIFT_BROKER_URL. A list is written as in TOML."""
+    text = os.environ.get(f"WILDSIFT_{key.upper().replace('.', '_')}")
+    if text and text.startswith('["'):
+        with contextlib.suppress(ValueError):
+            return tomllib.loads(f"list = {text}")["list"]
+    return text or None
 
 
 def _override(values: dict[str, Any], key: str, value: object) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -99,3 +100,14 @@ class Rig:
 
     def status(self):
         return read_status(self.state)
+
+    def placed(self, place):
+        return self.store.rows("SELECT * FROM frames WHERE place = ? ORDER BY n", place)
+
+    def home(self, frame):
+        return self.folder / os.fsdecode(frame["path"])
+
+    def contents(self, *folders):
+        """The ids of all files, hidden ones too, with repeats."""
+        files = (path for folder in folders or [self.folder] for path in folder.rglob("*"))
+        return sorted(sha(path.read_bytes()) for path in files if path.is_file())

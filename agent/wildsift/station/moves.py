@@ -42,6 +42,7 @@ def tagged(path: Path, frame: str) -> Path:
 def set_aside(journey: Journey) -> bool:
     """Move the frame to its shelf. False if its file is gone or holds something else."""
     frame, home, shelf = journey
+    _drop_spares(journey)
     if not journey.held.exists():
         if holds(shelf, frame) and not holds(home, frame):
             return True
@@ -58,13 +59,29 @@ def set_aside(journey: Journey) -> bool:
 def bring_back(journey: Journey) -> Path | None:
     """Return the frame to its folder, and say where it is. None if it cannot be found."""
     frame, home, shelf = journey
+    _drop_spares(journey)
     if not journey.held.exists() and shelf.exists():
         _transfer(shelf, journey.held)
     if journey.held.exists():
-        if holds(shelf, frame) and holds(journey.held, frame):
-            shelf.unlink()  # A copy between file systems was cut short of its last step.
         return _put_back(journey)
     return next((name for name in (home, tagged(home, frame)) if holds(name, frame)), None)
+
+
+def _drop_spares(journey: Journey) -> None:
+    """Remove the second copy that a move leaves when it is cut short."""
+    frame, home, shelf = journey
+    for target in (journey.held, shelf):
+        if _partial(target).exists():
+            _partial(target).unlink()
+    if holds(journey.held, frame):
+        if holds(shelf, frame):
+            shelf.unlink()
+        if holds(home, frame) and journey.held.samefile(home):
+            journey.held.unlink()
+
+
+def _partial(target: Path) -> Path:
+    return target.with_name(f".{target.name}.part")
 
 
 def _put_back(journey: Journey) -> Path:
@@ -105,7 +122,7 @@ def _transfer(source: Path, target: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
-    partial = target.with_name(f".{target.name}.part")
+    partial = _partial(target)
     try:
         shutil.copyfile(source, partial)
         with contextlib.suppress(OSError):  # Not every file system keeps times and rights.

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import soundfile
+
+from tests.birdnet import birdnet_file
+from tests.station.rig import Rig
+from wildsift.link.messages import Media, Question
+from wildsift.sound.embedder import SoundEmbedder
+
+
+@pytest.fixture(scope="module")
+def ear():
+    return SoundEmbedder(file=birdnet_file())
+
+
+@pytest.fixture
+def recorder(tmp_path, embedder, ear):
+    return Rig(tmp_path, embedder, ear, cameras=[], recorders=[tmp_path / "camera"])
+
+
+def record(path, seconds):
+    soundfile.write(path, np.random.default_rng(0).normal(0, 0.05, 16_000 * seconds), 16_000)
+
+
+def test_segments_are_asked_about_and_a_named_species_is_learnt(recorder):
+    record(recorder.folder / "20260501_050000.WAV", 15)
+    recorder.catch_up()
+    assert [frame["start_s"] for frame in recorder.placed("folder")] == [0, 5, 10]
+    mail = recorder.mail()
+    question = next(message for message in mail if isinstance(message, Question))
+    parts = {m.part for m in mail if isinstance(m, Media) and m.frame == question.frame}
+    assert parts == {"clip", "preview"}
+    recorder.answer({question.frame: "animal"}, species=["common buzzard"])
+    recorder.work()
+    assert "Buteo buteo" in recorder.store.value("SELECT species FROM labels")
+    assert recorder.status()["models"][0]["animal_labels"] == 1
+
+
+def test_a_cut_off_recording_is_reported_and_kept(recorder):
+    path = recorder.folder / "a.wav"
+    record(path, 20)
+    path.write_bytes(path.read_bytes()[: 2 * 16_000 * 12])
+    recorder.catch_up()
+    status = recorder.status()
+    assert (status["frames"], status["unreadable"]) == (4, 1)
+    assert path.exists()
+
+
+def test_a_recording_that_grows_is_counted_once(recorder):
+    for seconds in (10, 20):
+        record(recorder.folder / "a.wav", seconds)
+        recorder.restart(**{"questions.per_day": 0})
+        recorder.catch_up()
+    assert recorder.status()["frames"] == 4
+
+
+def test_a_restart_within_a_recording_loses_no_segment(recorder, monkeypatch):
+    record(recorder.folder / "a.flac", 20)
+    recorder.work()
+    recorder.now += 6
+    monkeypatch.setattr("wildsift.station.station.SLICE_S", 0)
+    while recorder.status()["frames"] < 2:
+        recorder.station.step()
+    recorder.restart()
+    recorder.catch_up()
+    assert [frame["start_s"] for frame in recorder.placed("folder")] == [0, 5, 10, 15]
+
+
+def test_a_recorder_starts_from_a_labels_file(recorder, tmp_path):
+    record(recorder.folder / "a.wav", 10)
+    (tmp_path / "labels.csv").write_text("file,start_s,end_s,species\na.wav,6,7,Buteo buteo\n")
+    recorder.restart(labels=tmp_path / "labels.csv")
+    recorder.catch_up()
+    (model,) = recorder.status()["models"]
+    assert (model["animal_labels"], model["empty_labels"]) == (1, 1)
