@@ -1,20 +1,51 @@
-"""The score under which a frame counts as empty. docs/discarding.md gives the reasons."""
+"""The score under which a frame counts as empty. docs/discarding.md gives the reasons.
+
+All scores here are held out: each comes from a model that knew no label of that frame's burst.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wildsift.learning.kernel import Floats
+from wildsift.learning.kernel import Floats, Indices
 
 MIN_ANIMAL_BURSTS = 3
 MIN_EMPTY_BURSTS = 5
 ANIMAL_BURSTS_TO_DELETE = 20
-_BURSTS_PER_OUTLIER = 25
 _HALFWAY_BURSTS = 5
+_BURSTS_PER_OUTLIER = 25
 
 
-def earned_threshold(animals: Floats, empties: Floats) -> float:
-    """From held-out scores, one a labelled burst. Minus infinity until there are enough."""
+class Threshold(NamedTuple):
+    score: float  # Minus infinity until it is earned.
+    blocker: int | None  # The label that holds it under most empty frames.
+    doubted: list[int]  # Labels that score like the other class, worst first.
+
+
+def earn_threshold(
+    scores: Floats, targets: Floats, bursts: Indices, audited_miss: NDArray[np.bool_]
+) -> Threshold:
+    animals, empties = (_lowest_of_each_burst(scores, bursts, targets == t) for t in (1, -1))
     if len(animals) < MIN_ANIMAL_BURSTS or len(empties) < MIN_EMPTY_BURSTS:
-        return -np.inf
-    faintest = min(float(np.sort(animals)[len(animals) // _BURSTS_PER_OUTLIER]), 0.0)
-    typical = min(float(np.median(empties)), faintest)
-    return typical + (faintest - typical) * len(animals) / (len(animals) + _HALFWAY_BURSTS)
+        return Threshold(-np.inf, None, [])
+    typical_animal, typical_empty = (float(np.median(scores[targets == t])) for t in (1, -1))
+
+    # The faintest animal sets the limit. Plenty of labels excuse a few, but never a miss.
+    binding = [animals[len(animals) // _BURSTS_PER_OUTLIER], *np.flatnonzero(audited_miss)]
+    faintest = int(min(binding, key=scores.__getitem__))
+    limit = min(float(scores[faintest]), 0.0)
+    start = min(typical_empty, limit)
+    earned = len(animals) / (len(animals) + _HALFWAY_BURSTS)
+
+    excess = np.where(targets > 0, typical_empty - scores, scores - max(typical_animal, 0))
+    doubted = np.argsort(-excess)[: np.count_nonzero(excess > 0)].tolist()
+    return Threshold(
+        start + earned * (limit - start), faintest if excess[faintest] > 0 else None, doubted
+    )
+
+
+def _lowest_of_each_burst(scores: Floats, bursts: Indices, chosen: NDArray[np.bool_]) -> Indices:
+    """Frames of one burst are near-copies, so they count once. Lowest score first."""
+    ranked = np.flatnonzero(chosen)[np.argsort(scores[chosen], kind="stable")]
+    return ranked[np.sort(np.unique(bursts[ranked], return_index=True)[1])]

@@ -77,7 +77,7 @@ def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator
     return None if label else n
 
 
-def audit_findings(store: Store, camera: str, light: Light) -> dict[str, object]:
+def audit_findings(store: Store, camera: str, light: Light | None) -> dict[str, object]:
     """A model report's audit fields, as of the newest audit that has its answer."""
     rows = store.rows(
         "SELECT audits.*, label FROM audits CROSS JOIN frames USING (n) CROSS JOIN labels"

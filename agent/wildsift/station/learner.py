@@ -9,15 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildsift.learning.judge import Judge, Lessons
+from wildsift.folders import readable
+from wildsift.learning.judge import RECENT, Judge, Lessons
 from wildsift.learning.kernel import Floats
 from wildsift.link.messages import ModelReport
+from wildsift.station.audits import audit_findings
 from wildsift.station.store import Store
 from wildsift.station.vectors import stack
 from wildsift.terms import TARGETS, Light, Method, Strategy
+from wildsift.vision.bursts import MAX_FRAMES
 
-MAX_LESSONS_A_CLASS = 400
-RECENT = 500
+_LATEST_BURSTS = 5  # The scene has changed when none of so many is familiar.
+_SCENE_CHANGED = (
+    "The scene has changed. Keeps its frames, and deletes nothing, until some are labelled."
+)
 
 Picks = list[tuple[int, float]]
 
@@ -38,7 +43,8 @@ class Scope(NamedTuple):
     def labelled(self, store: Store) -> list[sqlite3.Row]:
         """In the order of the frames, so that the order of the answers leaves no trace."""
         return store.rows(
-            "SELECT n, burst, vector, label, revision, species, path FROM labels"
+            "SELECT n, burst, vector, label, revision, species, path, label != 'empty' AND n IN"
+            " (SELECT n FROM audits WHERE judged_empty) AS missed FROM labels"
             " CROSS JOIN frames ON id = frame CROSS JOIN vectors USING (n) WHERE label IS NOT NULL"
             " AND vectors.camera IN (SELECT value FROM json_each(?)) AND vectors.light IS ?"
             " ORDER BY n",
@@ -53,9 +59,13 @@ class Learner(ABC):
         # Named after what it has learnt: after a restart, nothing needs scoring again.
         digest = hashlib.sha256(repr((embedder, scope)).encode())
         for lesson in lessons:
-            digest.update(lesson["vector"] + f"{lesson['label']}{lesson['species']}".encode())
+            facts = lesson["label"], lesson["species"], lesson["missed"]
+            digest.update(lesson["vector"] + repr(facts).encode())
         self.model = f"{embedder}/{digest.hexdigest()[:10]}"
-        self.may_delete = False
+
+    @property
+    def may_delete(self) -> bool:
+        return False
 
     @abstractmethod
     def score(self, frames: Sequence[sqlite3.Row]) -> None:
@@ -74,6 +84,14 @@ class Learner(ABC):
     @abstractmethod
     def report(self, camera: str) -> ModelReport: ...
 
+    def doubted(self) -> list[sqlite3.Row]:
+        """Lessons worth asking again."""
+        return []
+
+    def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
+        """Frames to ask about ahead of the strategy's own picks."""
+        return []
+
     def suggest(self, vector: Floats) -> dict[str, str]:
         """Species that a person may need to name."""
         return {}
@@ -88,18 +106,20 @@ class Learner(ABC):
 class PictureLearner(Learner):
     def __init__(self, store: Store, scope: Scope, embedder: str, method: Method) -> None:
         labelled = [row for row in scope.labelled(store) if row["label"] in TARGETS]
-        empty = [row for row in labelled if row["label"] == "empty"][-MAX_LESSONS_A_CLASS:]
-        kept = [row for row in labelled if row["label"] != "empty"][-MAX_LESSONS_A_CLASS:]
-        super().__init__(store, scope, embedder, sorted(empty + kept, key=lambda row: row["n"]))
+        super().__init__(store, scope, embedder, labelled)
         recent = stack(scope.select(store, "vector", "ORDER BY n DESC LIMIT ?", RECENT)[::-1])
         lessons = Lessons(
-            stack(self.lessons, recent.shape[1]),
-            np.array([TARGETS[row["label"]] for row in self.lessons]),
-            np.array([row["burst"] for row in self.lessons], np.intp),
-            np.zeros(len(self.lessons), bool),
+            stack(labelled, recent.shape[1]),
+            np.array([TARGETS[row["label"]] for row in labelled]),
+            np.array([row["burst"] for row in labelled], np.intp),
+            np.array([row["missed"] for row in labelled], bool),
         )
         self.judge = Judge(method, lessons, recent)
-        self.may_delete = self.judge.standing.may_delete
+
+    @property
+    def may_delete(self) -> bool:
+        changed = map(self._scene_changed, self.scope.cameras)
+        return self.judge.standing.may_delete and not any(changed)
 
     def score(self, frames: Sequence[sqlite3.Row]) -> None:
         for frame, opinion in zip(frames, self.judge.assess(stack(frames)), strict=True):
@@ -113,6 +133,12 @@ class PictureLearner(Learner):
             if before != (False, opinion.empty, opinion.reason):
                 self.store.unsettle(frame["burst"])
 
+    def doubted(self) -> list[sqlite3.Row]:
+        return [self.lessons[index] for index in self.judge.standing.doubted]
+
+    def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
+        return self.judge.seek(stack(pool), np.array([frame["burst"] for frame in pool]), count)
+
     def pick(
         self,
         pool: Floats,
@@ -124,10 +150,23 @@ class PictureLearner(Learner):
         return self.judge.pick(pool, count, pending, strategy, rng)
 
     def report(self, camera: str) -> ModelReport:
-        standing = self.judge.standing
+        standing, scene_changed = self.judge.standing, self._scene_changed(camera)
+        summary = _SCENE_CHANGED if scene_changed else standing.summary
+        if standing.suspect is not None:
+            suspect = self.lessons[standing.suspect]
+            summary += f" Check the label of {readable(suspect['path'])[-200:]}."
         return self._report(
             camera,
             accuracy=standing.accuracy,
             discarding=standing.discarding,
-            summary=standing.summary,
+            scene_changed=scene_changed,
+            summary=summary,
+            **audit_findings(self.store, camera, self.scope.light),
         )
+
+    def _scene_changed(self, camera: str) -> bool:
+        frames = Scope((camera,), self.scope.light).select(
+            self.store, "burst, vector", "ORDER BY n DESC LIMIT ?", _LATEST_BURSTS * MAX_FRAMES
+        )
+        bursts = list(dict.fromkeys(frame["burst"] for frame in frames))[:_LATEST_BURSTS]
+        return self.judge.scene_changed(stack([row for row in frames if row["burst"] in bursts]))

@@ -1,19 +1,35 @@
 """When to ask, how much, and from which frames to choose."""
 
+import json
 import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
+from wildsift.learning.kernel import Floats
 from wildsift.station.asking import Asking
+from wildsift.station.audits import audits_due, draw_audit
+from wildsift.station.learner import Learner, Picks
 from wildsift.station.learners import Learners
 from wildsift.station.settings import StationSettings
 from wildsift.station.store import Store
 from wildsift.station.vectors import stack
 from wildsift.terms import DAY, Light
 
-POOL = 1000
+PICTURE_POOL = 1000
+SOUND_POOL = 2000
 BATCH = 5  # More at once would be picked without knowing the first ones' answers.
-PATIENCE_S = 3600.0  # Unanswered questions hold the next batch back this long, and no longer.
+PATIENCE_S = 60.0  # Unanswered questions hold the next batch back this long, and no longer.
+REST_S = 3600.0  # After a search in vain, unless there is news.
+_NEWEST = 300  # Frames that are always in the pool; the rest of it is drawn from all ages.
+_MAX_PENDING = 200
+
+# A burst with a person in it is not shown again.
+_NO_PERSON = (
+    "burst NOT IN (SELECT burst FROM labels CROSS JOIN frames ON id = frame WHERE label = 'person')"
+)
 
 
 class Questions:
@@ -30,59 +46,122 @@ class Questions:
         self._learners = learners
         self._asking = asking
         self._rng = rng
-        self._due: dict[tuple[str, Light | None], float] = {}
+        self._lights: dict[str, set[Light | None]] = defaultdict(set)
+        self._due: dict[str, float] = {}
 
     def notice(self, camera: str, light: Light | None) -> None:
         """There are new frames or labels."""
-        self._due[camera, light] = float("-inf")
+        self._lights[camera].add(light)
+        self._due[camera] = float("-inf")
 
     def ask(self, per_day: int) -> bool:
         """Ask what is due. False if nothing was."""
         now, asked = self._store.clock(), 0
-        for (camera, light), due in self._due.items():
-            if now >= due:
-                self._due[camera, light] = now + PATIENCE_S
-                asked += self._ask(camera, light, self._allowance(camera, light, per_day))
+        for camera in [camera for camera, due in self._due.items() if due <= now]:
+            self._due[camera] = now + REST_S
+            # A camera's lights share its budget, and the one that has had less goes first.
+            lights = sorted(self._lights[camera], key=str)
+            for light in sorted(lights, key=lambda light: self._counts(camera, light)["own"]):
+                room = self._room(camera, light, per_day)
+                count = sum(1 for _ in islice(self._ask_in_turn(camera, light, room), room))
+                if count or not room:
+                    self._due[camera] = now + PATIENCE_S
+                asked += count
         return bool(asked)
 
-    def _allowance(self, camera: str, light: Light | None, per_day: int) -> int:
+    def _counts(self, camera: str, light: Light | None) -> sqlite3.Row:
         now = self._store.clock()
-        today, waiting, fresh = self._store.rows(
-            "SELECT total(asked_at > ?), total(open), total(open AND asked_at > ? AND light IS ?)"
-            " FROM questions JOIN frames USING (n) WHERE questions.camera = ?",
-            *(now - DAY, now - PATIENCE_S, light, camera),
+        return self._store.rows(
+            "SELECT total(asked_at > ?1) AS today, total(asked_at > ?1 AND light IS ?4) AS own,"
+            " total(open) AS waiting, total(open AND asked_at > ?2 AND light IS ?4) AS fresh"
+            " FROM questions CROSS JOIN frames USING (n) WHERE questions.camera = ?3"
+            " AND (open OR asked_at > ?1)",
+            *(now - DAY, now - PATIENCE_S, camera, light),
         )[0]
-        return int(min(per_day - today, self._settings.questions.max_open - waiting, BATCH - fresh))
 
-    def _ask(self, camera: str, light: Light | None, count: int) -> int:
-        if count <= 0 or not (pool := self._pool(camera, light)):
-            return 0
-        vectors = stack(pool)
-        picks = self._learners.of(camera, light).pick(
-            vectors,
-            count,
-            stack(self._pending(camera, light), vectors.shape[1]),
-            self._settings.strategy,
-            self._rng,
+    def _room(self, camera: str, light: Light | None, per_day: int) -> int:
+        counts = self._counts(camera, light)
+        open_room = self._settings.questions.max_open - counts["waiting"]
+        return max(int(min(per_day - counts["today"], open_room, BATCH - counts["fresh"])), 0)
+
+    def _ask_in_turn(self, camera: str, light: Light | None, room: int) -> Iterator[str]:
+        """Ask the most pressing question each time that the caller takes one, and give its id."""
+        learner = self._learners.of(camera, light)
+        yield from self._recheck(learner, camera)
+        if light:
+            yield from self._audit(camera, light)
+        if pool := self._unblocked(self._pool(camera, light)):
+            yield from self._ask_picks(pool, learner.seek(pool, room))
+        if pool := self._unblocked(pool):
+            vectors, pending = stack(pool), self._pending(learner, pool)
+            picks = learner.pick(vectors, room, pending, self._settings.strategy, self._rng)
+            yield from self._ask_picks(pool, picks)
+
+    def _recheck(self, learner: Learner, camera: str) -> Iterator[str]:
+        """Ask once more about each label that the others contradict."""
+        for lesson in learner.doubted():
+            if self._store.row(
+                f"SELECT 1 FROM frames WHERE n = ?1 AND camera = ?2 AND {_NO_PERSON} AND NOT EXISTS"
+                " (SELECT 1 FROM questions WHERE n = ?1 AND (open OR recheck IS NOT NULL))",
+                *(lesson["n"], camera),
+            ) and (question := self._asking.ask(lesson["n"], 1.0, lesson["revision"] or 0)):
+                yield question
+
+    def _audit(self, camera: str, light: Light) -> Iterator[str]:
+        for _ in range(min(audits_due(self._store, camera, light), BATCH)):
+            n = draw_audit(self._store, camera, light, self._rng)
+            unasked = self._store.row(
+                f"SELECT 1 FROM frames WHERE n = ?1 AND {_NO_PERSON}"
+                " AND NOT EXISTS (SELECT 1 FROM questions WHERE n = ?1 AND open)",
+                n,
+            )
+            # A value like any other's, so that an audit is neither told apart nor left for last.
+            if n and unasked and (question := self._asking.ask(n, self._rng.uniform(0.5, 1))):
+                yield question
+
+    def _ask_picks(self, pool: list[sqlite3.Row], picks: Picks) -> Iterator[str]:
+        for index, value in picks:
+            for frame in self._unblocked([pool[index]]):
+                if question := self._asking.ask(frame["n"], value):
+                    yield question
+
+    def _unblocked(self, frames: list[sqlite3.Row]) -> list[sqlite3.Row]:
+        """One picture of a burst is asked at a time, since its answer tells of the others."""
+        waiting = self._store.rows(
+            "SELECT burst FROM questions CROSS JOIN frames USING (n) WHERE open AND light NOTNULL"
         )
-        return sum(bool(self._asking.ask(pool[index]["n"], value)) for index, value in picks)
+        blocked = {row["burst"] for row in waiting}
+        return [frame for frame in frames if frame["burst"] not in blocked]
 
     def _pool(self, camera: str, light: Light | None) -> list[sqlite3.Row]:
+        """The newest frames, and a fresh sample of the older ones."""
+        numbers = json.loads(
+            self._store.value(
+                "SELECT json_group_array(n) FROM vectors WHERE camera = ? AND light IS ?",
+                *(camera, light),
+            )
+        )
+        numbers, size = np.sort(numbers), PICTURE_POOL if light else SOUND_POOL
+        if len(numbers) > size:
+            older = self._rng.choice(numbers[:-_NEWEST], size - _NEWEST, replace=False)
+            numbers = np.concatenate([older, numbers[-_NEWEST:]])
         return self._store.rows(
-            "SELECT n, vector FROM vectors JOIN frames USING (n) WHERE vectors.camera = ?"
-            " AND vectors.light IS ? AND place IN ('folder', 'quarantine') AND flaw IS NULL"
-            " AND id NOT IN (SELECT frame FROM labels) AND n NOT IN (SELECT n FROM questions)"
-            " AND burst NOT IN (SELECT burst FROM labels CROSS JOIN frames ON id = frame"
-            " WHERE label = 'person') ORDER BY n DESC LIMIT ?",
-            *(camera, light, POOL),
+            "SELECT n, burst, vector FROM vectors CROSS JOIN frames USING (n)"
+            " WHERE n IN (SELECT value FROM json_each(?)) AND place IN ('folder', 'quarantine')"
+            f" AND flaw IS NULL AND {_NO_PERSON} AND n NOT IN (SELECT n FROM questions)"
+            " AND id NOT IN (SELECT frame FROM labels) ORDER BY n DESC",
+            json.dumps(numbers.tolist()),
         )
 
-    def _pending(self, camera: str, light: Light | None) -> list[sqlite3.Row]:
-        """Frames whose near-duplicates are not worth asking: open, or answered "unsure"."""
-        return self._store.rows(
-            "SELECT vector FROM vectors WHERE camera = ? AND light IS ? AND n IN"
-            " (SELECT n FROM questions WHERE open UNION SELECT n FROM labels"
-            " CROSS JOIN frames ON id = frame WHERE label = 'unsure') ORDER BY n DESC LIMIT 200",
-            camera,
-            light,
+    def _pending(self, learner: Learner, pool: list[sqlite3.Row]) -> Floats:
+        """Frames whose near-duplicates are not worth asking: open, or answered to no effect."""
+        taught = json.dumps([lesson["n"] for lesson in learner.lessons])
+        frames = learner.scope.select(
+            self._store,
+            "vector",
+            "AND n IN (SELECT n FROM questions WHERE open UNION SELECT n FROM labels"
+            " CROSS JOIN frames ON id = frame WHERE label IS NOT NULL)"
+            " AND n NOT IN (SELECT value FROM json_each(?)) ORDER BY n DESC LIMIT ?",
+            *(taught, _MAX_PENDING),
         )
+        return stack(frames, stack(pool[:1]).shape[1])

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from wildsift.learning.judge import Assessment, Case, settle
+from wildsift.learning.verdict import Assessment, Case, settle
 from wildsift.station.store import Store
 
 RESTORED = "restored by a person"

@@ -12,7 +12,8 @@ import numpy as np
 from wildsift.errors import WildsiftError
 from wildsift.folders import camera_folder, camera_of, media_files, readable
 from wildsift.labels import LabelRow, read_labels
-from wildsift.learning.judge import RECENT, Assessment, Case, Judge, Lessons, settle
+from wildsift.learning.judge import RECENT, Judge, Lessons
+from wildsift.learning.verdict import Assessment, Case, settle
 from wildsift.records import Record
 from wildsift.study.embedding import Frame, embed_folder
 from wildsift.terms import TARGETS, Light, Method, Verdict

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wildsift.learning.judge import KEPT_WITH_BURST
+from wildsift.learning.verdict import KEPT_WITH_BURST
 from wildsift.station.status import read_models
 from wildsift.station.store import Store
 from wildsift.terms import TARGETS, Label
