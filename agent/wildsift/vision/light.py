@@ -35,15 +35,15 @@ def light_of(pixels: NDArray[np.uint8]) -> Light:
     saturation = _high(strength)
     if saturation <= _NOISE:
         return "gray"
-    red, magenta = chroma[strength <= saturation].mean(axis=0)
-    infrared = _INFRARED_HUES[0] < np.degrees(np.arctan2(magenta, red)) < _INFRARED_HUES[1]
-    if saturation > _FAINT and not infrared:
+    hue = np.degrees(np.arctan2(chroma[:, 1], chroma[:, 0]))
+    tinted = (strength <= _FAINT) | ((hue > _INFRARED_HUES[0]) & (hue < _INFRARED_HUES[1]))
+    if tinted.mean() < _SHARE:
         return "color"
-    allowed = _NOISE + _SLACK * (saturation if infrared else 0)
-    return "gray" if _beyond_one_tint(image, chroma) <= allowed else "color"
+    left = _beyond_one_tint(image, chroma, tinted)
+    return "gray" if left <= _NOISE + _SLACK * saturation else "color"
 
 
-def _beyond_one_tint(image: Image.Image, chroma: Floats) -> float:
+def _beyond_one_tint(image: Image.Image, chroma: Floats, tinted: NDArray[np.bool_]) -> float:
     """The color left after fitting a tint that varies with brightness and with lens shading."""
     # Pixel by pixel, because a tint fades in the highlights, however small they are.
     brightness = image.convert("L")
@@ -51,12 +51,9 @@ def _beyond_one_tint(image: Image.Image, chroma: Floats) -> float:
     down, across = (np.linspace(-1, 1, count) ** 2 for count in hats.shape[:2])
     shading = np.add.outer(down, across)[..., None]
     terms = np.dstack([hats, hats * shading]).reshape(len(chroma), -1)
-    left = np.ones(len(chroma))
-    for _ in range(5):  # Least absolute deviations, so that a logo cannot bend the curve.
-        fitted = terms / np.maximum(left, 1)[:, None]
-        gram = fitted.T @ terms + 1e-4 * np.eye(terms.shape[1])
-        left = np.hypot(*(chroma - terms @ np.linalg.solve(gram, fitted.T @ chroma)).T)
-    return _high(left)
+    fitted = terms * tinted[:, None]
+    gram = fitted.T @ terms + 1e-4 * np.eye(terms.shape[1])
+    return _high(np.hypot(*(chroma - terms @ np.linalg.solve(gram, fitted.T @ chroma)).T))
 
 
 def _high(values: Floats) -> float:
