@@ -66,8 +66,8 @@ def preview(number, part="preview"):
 
 
 def on_disk(state, payload):
-    """Whether any file of the hub holds the start, middle or end of a picture's own bytes."""
-    pieces = [payload[700:740], payload[len(payload) // 2 :][:40], payload[-42:-2]]
+    """Whether any file of the hub holds a piece of a picture, past its common header."""
+    pieces = [payload[len(payload) * part // 8 :][:40] for part in (4, 5, 6, 7)]
     files = [path.read_bytes() for path in state.rglob("*") if path.is_file()]
     return any(piece in content for piece in pieces for content in files)
 

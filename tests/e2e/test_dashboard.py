@@ -1,0 +1,171 @@
+"""A person in Chromium, the hub, Mosquitto, and a real station with the real models."""
+
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.birdnet import birdnet_file
+from tests.hub.rig import RunningHub, on_disk
+from tests.station.rig import burst, sha
+from tests.support import wait_for
+from wildsift.hub.records import read_records as hub_records
+from wildsift.station.records import read_records
+
+PHONE = {"viewport": {"width": 390, "height": 664}, "is_mobile": True, "has_touch": True}
+SLOW = 60_000  # Milliseconds that a station may take on a busy machine.
+
+
+@pytest.fixture
+def hub(tmp_path, mosquitto):
+    hub = RunningHub(tmp_path / "hub", mosquitto.url).start()
+    yield hub
+    hub.stop()
+
+
+@pytest.fixture
+def start_station(tmp_path, mosquitto, launch):
+    def start(folder, **settings):
+        config = tmp_path / "station.toml"
+        config.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()))
+        state = tmp_path / "station"
+        where = ["--name", "north", "--state", state, "--broker", mosquitto.url]
+        launch("station", folder, "--config", config, *where)
+        return state
+
+    return start
+
+
+def on_desk(page, other_than=None):
+    desk = page.locator(f"#desk[data-key]:not([data-key='north/{other_than}'])")
+    return desk.get_attribute("data-key", timeout=SLOW).removeprefix("north/")
+
+
+def recorded(state, frame):
+    return next(record for record in read_records(state) if record.frame == frame)
+
+
+def test_labelling_undo_an_original_and_a_restore(
+    tmp_path, model_file, hub, browser, start_station
+):
+    camera = tmp_path / "camera"
+    camera.mkdir()
+    files, taught = {}, ["file,label"]
+    for number in range(64):
+        for index, frame in enumerate(burst(number, animal=number % 2 == 0)[:2]):
+            files[sha(frame.data)] = path = camera / f"{number:02}-{index}.jpg"
+            path.write_bytes(frame.data)
+            if number < 52 and index == 0:
+                taught.append(f"{path.name},{frame.label}")
+    originals = {frame: path.read_bytes() for frame, path in files.items()}
+    (tmp_path / "labels.csv").write_text("\n".join(taught))
+    state = start_station(camera, labels=str(tmp_path / "labels.csv"), burst_seconds=2)
+    wait_for(lambda: len(list(hub_records(hub.state))) == len(files), 240)
+
+    page = hub.open(browser)
+    frame = on_desk(page)
+    page.keyboard.press("o")
+    expect(page.locator("#stage img")).to_have_attribute(
+        "src", f"/media/north/{frame}/original", timeout=SLOW
+    )
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save").click()
+    assert download.value.path().read_bytes() == originals[frame]
+
+    page.keyboard.press("v")
+    expect(page.locator("#last")).to_contain_text("You said Vehicle")
+    wait_for(lambda: recorded(state, frame).label == "vehicle")
+    assert recorded(state, frame).labelled_by == "tester"
+    page.keyboard.press("z")
+    wait_for(lambda: recorded(state, frame).label != "vehicle")
+    assert on_desk(page) == frame
+    assert page.errors == []
+    page.context.close()
+
+    phone = hub.open(browser, f"/frames/north/{frame}", **PHONE)
+    on_desk(phone)
+    assert on_disk(hub.state, originals[frame])
+    phone.get_by_role("button", name="Person").tap()
+    expect(phone.get_by_text("The hub keeps no picture")).to_be_visible()
+    wait_for(lambda: not on_disk(hub.state, originals[frame]))
+    wait_for(lambda: recorded(state, frame).label == "person")
+
+    phone.goto("/stations/north")
+    phone.get_by_role("link", name="Set aside").tap()
+    phone.locator(".tile").first.tap(timeout=SLOW)
+    aside = on_desk(phone)
+    assert not files[aside].exists()
+    phone.get_by_role("button", name="Restore this burst").tap()
+    expect(phone.locator("#verdict")).to_contain_text("Applied by the station", timeout=SLOW)
+    expect(phone.locator("#verdict")).to_contain_text("Kept.", timeout=SLOW)
+    assert files[aside].read_bytes() == originals[aside]
+
+    phone.goto("/stations/north")
+    phone.get_by_label("Pause discarding").check()
+    phone.get_by_role("button", name="Send to the station").tap()
+    expect(phone.locator("#delivery")).to_contain_text("Applied by the station", timeout=SLOW)
+    assert phone.errors == []
+    phone.context.close()
+
+
+def test_labelling_on_a_phone_needs_no_scrolling(tmp_path, model_file, hub, browser, start_station):
+    camera = tmp_path / "camera"
+    camera.mkdir()
+    for number in range(4):
+        for index, frame in enumerate(burst(number, animal=number % 2 == 0)):
+            (camera / f"{number}-{index}.jpg").write_bytes(frame.data)
+    state = start_station(camera, burst_seconds=2)
+
+    phone = hub.open(browser, **PHONE)
+    frame = on_desk(phone)
+    expect(phone.locator("#stage img")).to_be_in_viewport(ratio=1)
+    for button in phone.locator("#desk button:visible, .last button:visible").all():
+        expect(button).to_be_in_viewport(ratio=1)
+        assert button.bounding_box()["height"] >= 44
+    phone.get_by_role("button", name="Animal").tap()
+    wait_for(lambda: recorded(state, frame).label == "animal")
+    phone.context.close()
+
+
+def test_a_recording_is_heard_and_its_answer_changes_the_model(
+    tmp_path, data, hub, browser, start_station
+):
+    recorder = tmp_path / "recorder"
+    recorder.mkdir()
+    for minute, clip in enumerate(sorted((data / "birds/audio").iterdir())[:8]):
+        shutil.copy(clip, recorder / f"20260501_06{minute:02}00{clip.suffix}")
+    state = start_station(recorder, sound_model=str(birdnet_file()))
+
+    page = hub.open(browser)
+    frame = on_desk(page)
+    expect(page.get_by_alt_text("Spectrogram")).to_be_visible()
+    page.keyboard.press("Space")
+    page.wait_for_function("() => parseFloat(document.querySelector('.cursor').style.left) > 0")
+
+    # One by its key, one by completion on its scientific name, and one that no model knows.
+    first, second = page.locator("#choices small").all_inner_texts()[:2]
+    page.keyboard.press("1")
+    page.keyboard.press("s")
+    page.keyboard.type(f"{second[:-1]}\n")
+    page.keyboard.press("s")
+    page.keyboard.type("Garden gate\n")
+    assert "Garden gate" not in recorded(state, frame).detections
+    page.keyboard.press("Enter")
+    wait_for(lambda: set(recorded(state, frame).species) == {first, second, "Garden gate"})
+    wait_for(lambda: "Garden gate" in recorded(state, frame).detections)
+
+    voice = on_desk(page, other_than=frame)
+    clip = hub.client().get(f"/media/north/{voice}/clip")
+    assert clip.headers["Content-Type"] == "audio/ogg"
+    assert on_disk(hub.state, clip.body)
+    page.keyboard.press("h")
+    wait_for(lambda: not on_disk(hub.state, clip.body))
+    quiet = on_desk(page, other_than=voice)
+    page.keyboard.press("n")
+    wait_for(lambda: recorded(state, quiet).label == "empty")
+
+    page.goto("/stations/north")
+    expect(page.get_by_role("row", name="Garden gate")).to_be_visible()
+    assert page.errors == []
+    page.context.close()
