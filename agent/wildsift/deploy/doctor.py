@@ -27,6 +27,7 @@ from wildsift.modelkit.models import cached_path, is_intact
 from wildsift.modelkit.recipe import load_recipe
 from wildsift.settings import load_settings
 from wildsift.sound.embedder import SEGMENT_S, SoundEmbedder
+from wildsift.station.cameras import check_apart
 from wildsift.station.deletion import space_floor
 from wildsift.station.settings import DiscardSettings, StationSettings
 from wildsift.vision.decode import read_picture
@@ -49,6 +50,8 @@ def examine(role: layout.Role, config: Path | None) -> Iterator[Result]:
                 f"No {role} is installed. Run `wildsift install`, or give --config."
             )
         settings = load_settings(needs.KINDS[role], config, {})
+        if isinstance(settings, StationSettings):
+            check_apart(settings)
     except WildsiftError as error:
         yield Result("FAIL", "config", str(error))
         return
@@ -75,8 +78,6 @@ def _service(role: layout.Role, settings: needs.Settings) -> Result:
 
 def _rights(settings: needs.Settings, user: pwd.struct_passwd | None) -> Iterator[Result]:
     name = (user or pwd.getpwuid(os.geteuid())).pw_name
-    if isinstance(settings, StationSettings) and not (settings.cameras or settings.recorders):
-        yield Result("FAIL", "rights", "There is no folder to watch. Set cameras.")
     own = [needs.Need(settings.state, write=True)] if settings.state.exists() else []
     if not own and not os.access(parent := _existing(settings.state), os.W_OK):
         yield Result("FAIL", "rights", f"{name} cannot create a folder in {parent}. Change state.")

@@ -19,6 +19,7 @@ from wildsift.errors import WildsiftError
 from wildsift.folders import check_folder
 from wildsift.modelkit.models import ensure_model, is_intact
 from wildsift.modelkit.recipe import load_recipe
+from wildsift.station.cameras import check_apart
 from wildsift.station.settings import StationSettings
 
 
@@ -31,6 +32,8 @@ def installation(config: Config, user: str | None) -> list[Step]:
     """Making the list changes nothing, and raises for what can be seen to be wrong."""
     role, settings = config.role, config.settings
     user = _choose_user(role, user)
+    if isinstance(settings, StationSettings):
+        check_apart(settings)
     folders = needs.watched(settings)
     for folder in folders:
         check_folder(folder.path)

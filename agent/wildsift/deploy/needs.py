@@ -58,7 +58,7 @@ def species_lists(sound_model: Path, recipe: str) -> list[Path]:
 
 
 def program() -> list[Need]:
-    """This Python and this wildsift, which in a checkout lies outside its environment."""
+    """This Python, unless it is the system's, and this wildsift, be it a checkout."""
     folders = {
         Path(sys.prefix),
         Path(sys.base_prefix),
@@ -67,4 +67,4 @@ def program() -> list[Need]:
         *(folder.resolve() for folder in SHIPPED.iterdir()),
     }
     outermost = (f for f in sorted(folders) if not folders & set(f.parents))
-    return [Need(folder) for folder in outermost]
+    return [Need(folder) for folder in outermost if not folder.is_relative_to("/usr")]

@@ -15,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from wildsift.deploy.needs import Settings
 from wildsift.deploy.results import Result
 from wildsift.errors import WildsiftError
-from wildsift.hub.broker import broker_for
+from wildsift.hub.broker import broker_for, lacks_broker
 from wildsift.link.client import Link
 from wildsift.link.messages import Ack, Hello, Json, Records, new_id
 from wildsift.link.settings import BrokerSettings
@@ -27,14 +27,17 @@ PATIENCE_S = 15.0
 
 
 def check_link(settings: Settings) -> Iterator[Result]:
+    if not isinstance(settings, StationSettings) and lacks_broker(settings):
+        yield Result("warn", "broker", "There is none yet. Run: wildsift hub enroll NAME --host H")
+        return
     station = settings.name if isinstance(settings, StationSettings) else None
     broker = settings.broker if isinstance(settings, StationSettings) else broker_for(settings)
     try:
         line = socket.create_connection((broker.host, broker.port), PATIENCE_S)
     except OSError as error:
         cure = "Check broker.url, the network, and that the broker runs."
-        if "broker" not in settings.model_fields_set and broker is settings.broker:
-            cure = "No broker is set up: see `wildsift hub enroll`."
+        if not settings.broker.model_fields_set and station:
+            cure = "Install again with --enrollment and the folder from `wildsift hub enroll`."
         yield Result("FAIL", "broker", f"Cannot reach {broker.url}: {error}. {cure}")
         return
     yield Result("ok", "broker", f"{broker.url} answers")
