@@ -106,6 +106,8 @@ def enroll(
     enrolment.enroll(settings, name, out, host, port)
     print(f"Enrolled {name}. Copy the folder {out} to the station, in private, and run there:")
     print(f"    wildsift station CAMERA_FOLDER --config {out.name}/station.toml")
+    print("or, to have it start at boot:")
+    print(f"    sudo wildsift install station CAMERA_FOLDER --enrollment {out.name}")
     if (address := enrolment.own_address(settings)) is None:
         folder = enrolment.broker_folder(settings.state)
         print(f"Give your Mosquitto {folder}/passwords and {folder}/acl, and reload it.")

@@ -93,7 +93,11 @@ def refresh(db: Database, row: sqlite3.Row) -> None:
         update = "UPDATE frames SET label = ?, animal = ? WHERE id = ?"
         db.execute(update, (record.label, animal, row["id"]))
     if record.label and not row["label"]:
-        db.execute("UPDATE questions SET open = 0 WHERE frame_id = ?", (row["id"],))
+        db.execute(  # It may have been answered elsewhere.
+            "UPDATE questions SET open = 0"
+            " WHERE frame_id = ? AND json_extract(question, '$.recheck') IS NULL",
+            (row["id"],),
+        )
 
     db.execute("DELETE FROM detections WHERE frame_id = ?", (row["id"],))
     db.executemany(

@@ -17,7 +17,7 @@ _SIGNATURES = {
     "crop": _JPEG,
     "comparison": _JPEG,
     "original": _JPEG | {"image/png": rb"\x89PNG\r\n\x1a\n"},
-    "clip": {"audio/ogg": rb"OggS", "audio/mpeg": rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]"},
+    "clip": {"audio/ogg": rb"OggS"},
 }
 
 

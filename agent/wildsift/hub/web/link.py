@@ -12,7 +12,8 @@ class OneTimeLink:
 
     def issue(self, words: str = "Open") -> None:
         self._key = secrets.token_urlsafe(24)
-        print(f"{words} {self._address}/login?key={self._key}", flush=True)
+        # In one write, so that no other thread's line can land inside it.
+        print(f"{words} {self._address}/login?key={self._key}\n", end="", flush=True)
 
     def redeem(self, key: str) -> bool:
         with self._lock:
