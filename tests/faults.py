@@ -76,14 +76,18 @@ class Storm:
         command = [*WILDSIFT, "station", "--config", "station.toml", "--broker", self.broker.url]
         with (self.root / "log").open("w") as log:
             self.station = subprocess.Popen(command, cwd=self.root, stderr=log)
-        wait_for(lambda: "watches" in (self.root / "log").read_text())
+        wait_for(lambda: self._alive() and "watches" in (self.root / "log").read_text())
+
+    def _alive(self):
+        assert self.station.poll() is None, (self.root / "log").read_text()
+        return True
 
     def _serve_until(self, done):
         resent = 0.0
 
         def serve():
             nonlocal resent
-            assert self.station.poll() is None, (self.root / "log").read_text()
+            self._alive()
             for subject, message in self.hub.read(0.02):
                 self._hear(subject, message)
             if time.monotonic() > resent + 0.5:

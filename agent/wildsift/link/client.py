@@ -5,6 +5,7 @@ import queue
 import ssl
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -44,19 +45,19 @@ class Link:
     ) -> None:
         self.connected = False  # True once subscribed, so that no reply can be missed.
         self.connections = 0
+        self.resent_bytes = 0  # paho repeats what was under way when a connection broke.
+        self.window = WINDOW
         self.problem: str | None = None  # Why it is not connected, with the cure.
         self._broker = broker
         self._subscription = subscription
         self._wake = wake
         self._inbox: queue.Queue[Incoming] = queue.Queue(INBOX)
-        self._published = self._confirmed = 0  # Each is written by one thread only.
+        self._unconfirmed: deque[int] = deque()  # Sizes; a broker confirms in order.
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
 
         # A clean session: brokers lose queues, and amqtt mishandles resumed sessions.
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=True)
-        client.enable_logger(logging.getLogger("paho"))
-        client.suppress_exceptions = True
         client.connect_timeout = 20
         client.reconnect_delay_set(1, 120)
         if broker.username:
@@ -88,11 +89,11 @@ class Link:
     @property
     def room(self) -> int:
         """How many more messages it takes now."""
-        return max(WINDOW - self._published + self._confirmed, 0) if self.connected else 0
+        return max(self.window - len(self._unconfirmed), 0) if self.connected else 0
 
     def publish(self, topic: str, payload: bytes, *, retain: bool = False) -> None:
         if self.connected:
-            self._published += 1
+            self._unconfirmed.append(len(payload))
             self._client.publish(topic, payload, qos=1, retain=retain)
 
     def receive(self) -> Iterator[Incoming]:
@@ -101,6 +102,7 @@ class Link:
             yield self._inbox.get_nowait()
 
     def _run(self) -> None:
+        # An error in a callback ends this thread, which its owner sees through `alive`.
         self._client.loop_forever(retry_first_connection=True)
 
     def _fail(self, problem: str) -> None:
@@ -117,6 +119,7 @@ class Link:
                 " Check broker.username and its password."
             )
         else:
+            self.resent_bytes += sum(self._unconfirmed.copy())
             self._client.subscribe(self._subscription, qos=1)
 
     def _on_connect_fail(self, *_: object) -> None:
@@ -145,8 +148,8 @@ class Link:
         )
 
     def _on_publish(self, *_: object) -> None:
-        self._confirmed += 1
-        if self._published - self._confirmed in (0, WINDOW // 2):
+        self._unconfirmed.popleft()
+        if len(self._unconfirmed) in (0, self.window // 2):
             self._wake.set()
 
     def _on_message(self, _c: Client, _u: object, message: MQTTMessage) -> None:

@@ -86,7 +86,7 @@ class Deleter:
     def _candidates(
         self, models: Collection[str], days: float, cameras: Collection[str] | None = None
     ) -> list[sqlite3.Row]:
-        """Most surely empty first, and only by the word of today's models."""
+        """Most surely empty first, and only by the word of models that know every label."""
         if not models:
             return []
         return self._store.rows(
@@ -95,6 +95,8 @@ class Deleter:
             " AND (?3 IS NULL OR camera IN (SELECT value FROM json_each(?3)))"
             f" AND folder IN ({','.join(map(str, self._folders))})"
             " AND burst NOT IN unsettled AND burst NOT IN (SELECT burst FROM open_bursts)"
+            " AND NOT EXISTS (SELECT 1 FROM frames WHERE embed)"
+            " AND (id NOT IN (SELECT frame FROM labels) OR n IN (SELECT n FROM keepsakes))"
             " ORDER BY p_animal, score LIMIT ?4",
             self._store.clock() - days * DAY,
             json.dumps(list(models)),

@@ -20,6 +20,8 @@ class Exhibits:
     def __init__(self, store: Store, folders: Mapping[int, Folder]) -> None:
         self._store = store
         self._folders = folders
+        self._state: object = None
+        self._unsaved: list[sqlite3.Row] = []
 
     def for_question(self, frame: sqlite3.Row) -> tuple[dict[str, bytes], str | None]:
         """The parts, and the id of the frame that the comparison shows."""
@@ -44,10 +46,24 @@ class Exhibits:
         keepsake = self._store.value("SELECT data FROM keepsakes WHERE n = ?", frame["n"])
         return {_keepsake_part(frame): keepsake} if keepsake else {}
 
-    def keep(self, frame: sqlite3.Row) -> None:
-        """Save enough of a frame to embed it again when its file is gone."""
-        if not self._store.row("SELECT 1 FROM keepsakes WHERE n = ?", frame["n"]):
+    def save_keepsake(self) -> bool:
+        """Save enough of a labelled frame to embed it once its file is gone. False if all are."""
+        store = self._store
+        state = (
+            store.value("SELECT max(rowid) FROM labels"),
+            store.value("SELECT max(n) FROM frames"),
+        )
+        if state != self._state:
+            self._state = state
+            self._unsaved = store.rows(
+                "SELECT n FROM labels CROSS JOIN frames ON id = frame"
+                " WHERE place IN ('folder', 'quarantine') AND n NOT IN (SELECT n FROM keepsakes)"
+            )
+        if not self._unsaved:
+            return False
+        for frame in store.rows("SELECT * FROM frames WHERE n = ?", self._unsaved.pop()["n"]):
             self._keep(frame, self.brief(frame))
+        return True
 
     def _keep(self, frame: sqlite3.Row, parts: dict[str, bytes]) -> None:
         if data := parts.get(_keepsake_part(frame)):

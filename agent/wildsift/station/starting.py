@@ -59,10 +59,8 @@ def _sound_labels(
 ) -> Iterator[tuple[Path, dict[int, set[str]]]]:
     from wildsift.sound.annotations import label_segments, read_notes
     from wildsift.sound.decode import duration
-    from wildsift.sound.embedder import SEGMENT_S
-    from wildsift.sound.segments import MIN_TAIL_S
+    from wildsift.sound.segments import segment_starts
 
     for path, notes in read_notes(file, root).items():
         end_s = duration(path)
-        starts = range(0, int(max(end_s - MIN_TAIL_S, 0)) + 1, SEGMENT_S)
-        yield path, label_segments(notes, starts, end_s, ear.spell)
+        yield path, label_segments(notes, segment_starts(end_s), end_s, ear.spell)

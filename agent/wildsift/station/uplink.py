@@ -6,15 +6,27 @@ import time
 
 from pydantic import ValidationError
 
-from wildsift.link.client import KEEPALIVE_S, Incoming, Link
-from wildsift.link.messages import Ack, Controls, Health, Json, MalformedError, new_id, parse_down
+from wildsift.link.client import KEEPALIVE_S, WINDOW, Incoming, Link
+from wildsift.link.messages import (
+    Ack,
+    Controls,
+    Health,
+    Hello,
+    Json,
+    MalformedError,
+    new_id,
+    parse_down,
+)
 from wildsift.link.settings import BrokerSettings
 from wildsift.link.topics import topic
-from wildsift.station.budget import CONNECTION_BYTES, KEEPALIVE_BYTES
+from wildsift.station.budget import CONNECTION_BYTES, KEEPALIVE_BYTES, Budget
 from wildsift.station.station import Station
 from wildsift.station.store import Store
 
 HEARTBEAT_S = 3600.0
+# A hub greets each connection by asking for everything, so what is sent before would go twice.
+GREETING_S = 10.0
+METERED_WINDOW = 4  # Even at 5 kB/s these arrive before they are due to be sent again.
 # A hub that has been away sends its whole outbox at once; no hub needs more than this.
 MESSAGES_PER_S = 100
 MESSAGE_BURST = 5000
@@ -32,7 +44,8 @@ class Uplink:
         self._inbox: list[Incoming] = []  # Kept until committed, since not every sender resends.
         self._allowance = float(MESSAGE_BURST)
         self._looked_at = time.monotonic()
-        self._connections = 0
+        self._connections = self._resent_bytes = 0
+        self._send_from = 0.0
         self._saved_at = time.monotonic()
         self._session = ""
         self._urgent: tuple[list[str], Controls | None] = [], None
@@ -64,7 +77,10 @@ class Uplink:
         store = station.store
         with store.transaction():
             changes = store.db.total_changes
-            store.outbox.send(self.link, store.clock(), station.budget.spend)
+            self.link.window = METERED_WINDOW if station.budget.limit else WINDOW
+            greeted = time.monotonic() >= self._send_from or not station.budget.limit
+            if greeted and self._connections == self.link.connections:
+                store.outbox.send(self.link, store.clock(), station.budget.spend)
             if store.db.total_changes != changes or time.monotonic() > self._saved_at + HEARTBEAT_S:
                 station.budget.save()
                 self._saved_at = time.monotonic()
@@ -76,8 +92,7 @@ class Uplink:
         if not self.link.connected:
             return
         if reconnected := self._connections != self.link.connections:
-            budget.charge(CONNECTION_BYTES * (self.link.connections - self._connections))
-            self._connections, self._session = self.link.connections, new_id()
+            self._begin_session(budget)
         # Counts change with every frame, which is not worth a metered link's bytes.
         urgent = list(store.alerts.values()), station.controls
         pause: float = 600 if budget.limit else 2
@@ -97,6 +112,13 @@ class Uplink:
         self.link.publish(*self._farewell, retain=True)
         self.link.stop()
 
+    def _begin_session(self, budget: Budget) -> None:
+        connections, resent = self.link.connections, self.link.resent_bytes
+        budget.charge(CONNECTION_BYTES * (connections - self._connections))
+        budget.charge(resent - self._resent_bytes)
+        self._connections, self._resent_bytes = connections, resent
+        self._session, self._send_from = new_id(), time.monotonic() + GREETING_S
+
     def _apply(self, station: Station) -> None:
         batch, messages, refused = self._inbox[:_BATCH], [], {}
         with station.store.transaction():
@@ -111,6 +133,8 @@ class Uplink:
                             refused[message_id] = str(error)[:200]
         ack = station.receive(messages)
         del self._inbox[: len(batch)]
+        if any(isinstance(message, Hello) for message in messages):
+            self._send_from = 0.0
         ack.refused |= refused
         if ack.ids or ack.refused:
             self._publish(station, ack)

@@ -1,0 +1,102 @@
+"""What each message from the hub does. Any of them may come twice."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from wildsift.link.messages import Ack, Answer, Controls, Fetch, Hello, Json, Restore
+from wildsift.station.answers import save_answer
+from wildsift.station.asking import Asking
+from wildsift.station.controls import save_controls
+from wildsift.station.learners import Learners
+from wildsift.station.media import Pipeline
+from wildsift.station.reports import Reports
+from wildsift.station.store import Store
+from wildsift.station.transfers import Transfers
+from wildsift.station.verdicts import pin_burst
+from wildsift.terms import Medium
+
+
+@dataclass
+class Inbox:
+    store: Store
+    pipelines: Mapping[Medium, Pipeline]
+    learners: Learners
+    asking: Asking
+    transfers: Transfers
+    reports: Reports
+    is_watched: Callable[[str], bool]
+
+    def apply(self, messages: Iterable[Json]) -> Ack:
+        ack = Ack()
+        for message in messages:
+            if refusal := self._apply(message):
+                self.store.record_problem(f"Refused a {message.subject} message: {refusal}")
+                ack.refused |= {message.id: refusal} if message.id else {}
+            elif message.id:
+                ack.ids.append(message.id)
+        return ack
+
+    def start_from(self, answers: Iterable[Answer]) -> None:
+        """Unlike the hub, a labels file may name frames that are yet to be taken in."""
+        for answer in answers:
+            if save_answer(self.store, answer) and (frame := self._frame(answer.frame)):
+                self._learn(frame)
+
+    def _apply(self, message: Json) -> str | None:
+        """Returns the reason if the message is refused."""
+        store = self.store
+        match message:
+            case Ack():
+                store.outbox.remove(store.station, [*message.ids, *message.refused])
+            case Hello():
+                self._greet(message)
+            case Fetch():
+                return self.transfers.request(message)
+            case Controls():
+                save_controls(store, message)
+                self.learners.changed |= self.learners.active
+            case Answer() | Restore():
+                if not (frame := self._frame(message.frame)):
+                    return "The station does not know that frame."
+                self.reports.hurry()
+                if isinstance(message, Restore):
+                    pin_burst(store, frame["burst"])
+                    return "That frame has been deleted." if frame["place"] == "deleted" else None
+                self._answer(frame, message)
+        return None
+
+    def _answer(self, frame: sqlite3.Row, answer: Answer) -> None:
+        if pipeline := self.pipelines.get(frame["medium"]):
+            answer.species = list(dict.fromkeys(map(pipeline.spell, answer.species)))
+        changed = save_answer(self.store, answer)
+        if changed or answer.revision is None:  # An old duplicate must not close a recheck.
+            self.asking.close(frame)
+        if changed:
+            self._learn(frame)
+        if changed and answer.label == "person":
+            for mate in self.store.rows("SELECT * FROM frames WHERE burst = ?", frame["burst"]):
+                self.asking.close(mate)
+
+    def _learn(self, frame: sqlite3.Row) -> None:
+        store, burst = self.store, frame["burst"]
+        store.write("UPDATE frames SET unreported = 1 WHERE n = ?", frame["n"])
+        store.unsettle(burst)
+        if not self.is_watched(frame["camera"]):
+            return
+        if store.row("SELECT 1 FROM vectors WHERE n = ?", frame["n"]):
+            self.learners.relearn(frame["camera"], frame["light"])
+        elif frame["model"]:  # Its vector was dropped with age.
+            store.write("UPDATE frames SET embed = 1 WHERE burst = ? AND model NOTNULL", burst)
+
+    def _greet(self, hello: Hello) -> None:
+        store = self.store
+        if hello.hub and store.recall("hub", hello.hub) != hello.hub:
+            self.reports.start_over()
+            self.asking.repeat_open()
+        if hello.hub:
+            store.remember("hub", hello.hub)
+        store.outbox.hurry(store.station)
+
+    def _frame(self, frame_id: str) -> sqlite3.Row | None:
+        return self.store.row("SELECT * FROM frames WHERE id = ?", frame_id)
