@@ -48,7 +48,9 @@ def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator
     ):
         earlier[audit["list"]].append(audit[audit["list"]])
     # Misses hide among the discards, so those get two draws in three.
-    discards_due = len(earlier["discards"]) < min(2 * len(earlier["bursts"]), lengths["discards"])
+    discards_due = len(earlier["discards"]) < min(
+        2 * len(earlier["bursts"]) + 1, lengths["discards"]
+    )
     name = "discards" if discards_due else "bursts"
     if not lengths[name]:
         return None

@@ -84,6 +84,10 @@ class Learner(ABC):
     @abstractmethod
     def report(self, camera: str) -> ModelReport: ...
 
+    def is_at_home(self, camera: str) -> bool:
+        """Whether it has learnt enough, and of what this camera sees now."""
+        return False
+
     def doubted(self) -> list[sqlite3.Row]:
         """Lessons worth asking again."""
         return []
@@ -118,8 +122,7 @@ class PictureLearner(Learner):
 
     @property
     def may_delete(self) -> bool:
-        changed = map(self._scene_changed, self.scope.cameras)
-        return self.judge.standing.may_delete and not any(changed)
+        return self.judge.standing.may_delete and all(map(self.is_at_home, self.scope.cameras))
 
     def score(self, frames: Sequence[sqlite3.Row]) -> None:
         for frame, opinion in zip(frames, self.judge.assess(stack(frames)), strict=True):
@@ -132,6 +135,9 @@ class PictureLearner(Learner):
             before = frame["model"] is None, frame["looks_empty"], frame["opinion"]
             if before != (False, opinion.empty, opinion.reason):
                 self.store.unsettle(frame["burst"])
+
+    def is_at_home(self, camera: str) -> bool:
+        return self.judge.standing.discarding and not self._scene_changed(camera)
 
     def doubted(self) -> list[sqlite3.Row]:
         return [self.lessons[index] for index in self.judge.standing.doubted]

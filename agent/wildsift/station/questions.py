@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from wildsift.learning.kernel import Floats
+from wildsift.learning.kernel import Floats, Indices
 from wildsift.station.asking import Asking
 from wildsift.station.audits import audits_due, draw_audit
 from wildsift.station.learner import Learner, Picks
@@ -18,12 +18,12 @@ from wildsift.station.store import Store
 from wildsift.station.vectors import stack
 from wildsift.terms import DAY, Light
 
-PICTURE_POOL = 1000
-SOUND_POOL = 2000
 BATCH = 5  # More at once would be picked without knowing the first ones' answers.
 PATIENCE_S = 60.0  # Unanswered questions hold the next batch back this long, and no longer.
-REST_S = 3600.0  # After a search in vain, unless there is news.
-_NEWEST = 300  # Frames that are always in the pool; the rest of it is drawn from all ages.
+CONTENT_S = 600.0  # After a search in vain, new frames wait this long for the next.
+REST_S = 6 * 3600.0  # Without news, only audits and expired questions are left to wake for.
+_NEWEST = 300
+_SAMPLE = 700
 _MAX_PENDING = 200
 
 # A burst with a person in it is not shown again.
@@ -48,11 +48,16 @@ class Questions:
         self._rng = rng
         self._lights: dict[str, set[Light | None]] = defaultdict(set)
         self._due: dict[str, float] = {}
+        self._content: dict[tuple[str, Light | None], str] = {}  # Models that searched in vain.
 
     def notice(self, camera: str, light: Light | None) -> None:
         """There are new frames or labels."""
         self._lights[camera].add(light)
-        self._due[camera] = float("-inf")
+        learner = self._learners.of(camera, light)
+        # A search costs as much as several frames, so a model that wants nothing looks less often.
+        content = self._content.get((camera, light)) == learner.model and learner.is_at_home(camera)
+        due = self._store.clock() + CONTENT_S if content else float("-inf")
+        self._due[camera] = min(due, self._due.get(camera, due))
 
     def ask(self, per_day: int) -> bool:
         """Ask what is due. False if nothing was."""
@@ -66,6 +71,8 @@ class Questions:
                 count = sum(1 for _ in islice(self._ask_in_turn(camera, light, room), room))
                 if count or not room:
                     self._due[camera] = now + PATIENCE_S
+                else:
+                    self._content[camera, light] = self._learners.of(camera, light).model
                 asked += count
         return bool(asked)
 
@@ -134,24 +141,26 @@ class Questions:
         return [frame for frame in frames if frame["burst"] not in blocked]
 
     def _pool(self, camera: str, light: Light | None) -> list[sqlite3.Row]:
-        """The newest frames, and a fresh sample of the older ones."""
-        numbers = json.loads(
-            self._store.value(
-                "SELECT json_group_array(n) FROM vectors WHERE camera = ? AND light IS ?",
-                *(camera, light),
-            )
-        )
-        numbers, size = np.sort(numbers), PICTURE_POOL if light else SOUND_POOL
-        if len(numbers) > size:
-            older = self._rng.choice(numbers[:-_NEWEST], size - _NEWEST, replace=False)
-            numbers = np.concatenate([older, numbers[-_NEWEST:]])
+        """The newest frames, and a fresh sample of all. Most of a recorder's are silence."""
+        numbers = self._numbers("vectors WHERE camera = ? AND light IS ?", camera, light)
+        chosen = [numbers[-_NEWEST:], self._sample(numbers[:-_NEWEST])]
+        if not light:
+            heard = "vectors JOIN frames USING (n) WHERE vectors.camera = ? AND detections NOTNULL"
+            chosen.append(self._sample(self._numbers(heard, camera)))
         return self._store.rows(
             "SELECT n, burst, vector FROM vectors CROSS JOIN frames USING (n)"
             " WHERE n IN (SELECT value FROM json_each(?)) AND place IN ('folder', 'quarantine')"
             f" AND flaw IS NULL AND {_NO_PERSON} AND n NOT IN (SELECT n FROM questions)"
             " AND id NOT IN (SELECT frame FROM labels) ORDER BY n DESC",
-            json.dumps(numbers.tolist()),
+            json.dumps(np.concatenate(chosen).tolist()),
         )
+
+    def _numbers(self, rows: str, *values: object) -> Indices:
+        listed = self._store.value(f"SELECT json_group_array(n) FROM {rows}", *values)
+        return np.sort(np.array(json.loads(listed), np.intp))
+
+    def _sample(self, numbers: Indices) -> Indices:
+        return self._rng.permutation(numbers)[:_SAMPLE]
 
     def _pending(self, learner: Learner, pool: list[sqlite3.Row]) -> Floats:
         """Frames whose near-duplicates are not worth asking: open, or answered to no effect."""
