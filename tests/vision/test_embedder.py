@@ -1,4 +1,7 @@
+import re
 import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,3 +90,12 @@ def test_a_broken_or_wrong_file_is_refused_in_one_line(tmp_path, model_file, spo
     path.write_bytes(spoil(model_file.read_bytes()))
     with pytest.raises(WildsiftError, match=f"^The model file {path} .*{cause}.*model fetch.*$"):
         Embedder(path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_file_does_not_stay_resident_beside_its_copy(tmp_path, model_file):
+    path = shutil.copy(model_file, tmp_path / "model.tflite")
+    embedder = Embedder(path)
+    embedder.embed(np.zeros((SIDE, SIDE, 3), np.uint8))
+    mapping = Path("/proc/self/smaps").read_text().partition(str(path))[2]
+    assert int(re.search(r"Rss: +(\d+) kB", mapping)[1]) < 5000

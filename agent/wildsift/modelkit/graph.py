@@ -26,6 +26,7 @@ class Tensor:
     side: int
     units: Floats  # By channel: the real value that a declared 1.0 stands for.
     scale: float  # The declared value of one int8 step.
+    moments: Floats  # By channel: the mean and the deviation to expect, in real values.
 
 
 class Graph:
@@ -58,6 +59,7 @@ class Graph:
         padded: bool = True,
         relu: bool = True,
         output: bool = False,
+        moments: Floats | None = None,
     ) -> Tensor:
         """Weights are [out, height, width, in], or [channel, height, width] for a depthwise one."""
         depthwise = weights.ndim == 3
@@ -65,7 +67,7 @@ class Graph:
         # An output is read from outside, so it must declare its real scale.
         units, declared = (np.ones(len(bias)), reach.max()) if output else (reach, 1.0)
         side = (source.side - (1 if padded else weights.shape[1])) // stride + 1
-        result = self._activation(name, side, units, not relu, declared)
+        result = self._activation(name, side, units, moments, not relu, declared)
         if output:
             self._graph.outputs.append(result.index)
 
@@ -76,7 +78,7 @@ class Graph:
         options.strideH = options.strideW = stride
         options.padding = schema.Padding.SAME if padded else schema.Padding.VALID
         options.fusedActivationFunction = schema.ActivationFunctionType.RELU if relu else 0
-        inputs = [source.index, *self._parameters(name, weights, bias / units, source.scale)]
+        inputs = [source.index, *self._parameters(name, weights, bias / units, source)]
         code = _Operator.DEPTHWISE_CONV_2D if depthwise else _Operator.CONV_2D
         return self._operator(code, options, inputs, result)
 
@@ -86,14 +88,17 @@ class Graph:
         options.padding = schema.Padding.VALID
         options.strideH = options.strideW = 2
         options.filterHeight = options.filterWidth = 3
-        result = self._activation("", (source.side - 3) // 2 + 1, source.units)
+        mean, deviation = source.moments
+        moments = np.stack([mean + deviation, deviation])  # Roughly so for nine neighbours.
+        result = self._activation("", (source.side - 3) // 2 + 1, source.units, moments)
         return self._operator(_Operator.MAX_POOL_2D, options, [source.index], result)
 
     def join(self, branches: Sequence[Tensor]) -> Tensor:
         options = schema.ConcatenationOptionsT()
         options.axis = 3
         units = np.concatenate([branch.units for branch in branches])
-        result = self._activation("", branches[0].side, units)
+        moments = np.hstack([branch.moments for branch in branches])
+        result = self._activation("", branches[0].side, units, moments)
         inputs = [branch.index for branch in branches]
         return self._operator(_Operator.CONCATENATION, options, inputs, result)
 
@@ -103,7 +108,8 @@ class Graph:
         builder.Finish(self._model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 
-    def _parameters(self, name: str, weights: Floats, bias: Floats, scale: float) -> list[int]:
+    def _parameters(self, name: str, weights: Floats, bias: Floats, source: Tensor) -> list[int]:
+        scale = source.scale
         steps: NDArray[Any] = weights.astype(np.float32)
         offsets: NDArray[Any] = bias.astype(np.float32)
         largest = np.abs(weights).reshape(len(bias), -1).max(axis=1)
@@ -111,6 +117,9 @@ class Graph:
         scales = np.maximum(largest / 127, np.abs(bias) / scale / 2**30).astype(np.float32)
         if self._ranges is not None:
             steps = round_weights((weights.T / scales).T)
+            if weights.ndim == 4:  # The bias takes up the shift that rounding is expected to cause.
+                error = (steps.T * scales).T - weights
+                bias = bias - (error * source.moments[0] / source.units).sum(axis=(1, 2, 3))
             offsets = np.rint(bias / scales / scale).astype(np.int32)
         axis = 0
         if steps.ndim == 3:
@@ -129,12 +138,19 @@ class Graph:
         return index
 
     def _activation(
-        self, name: str, side: int, units: Floats, signed: bool = False, reach: float = 1.0
+        self,
+        name: str,
+        side: int,
+        units: Floats,
+        moments: Floats | None = None,
+        signed: bool = False,
+        reach: float = 1.0,
     ) -> Tensor:
         scale, zero = (reach / 127, 0) if signed else (reach / 255, -128)
         kind = "float32" if self._ranges is None else "int8"
         index = self._tensor(name, (1, side, side, len(units)), kind, np.array([scale]), zero, 0)
-        return Tensor(index, side, units, scale)
+        moments = np.zeros((2, len(units))) if moments is None else moments
+        return Tensor(index, side, units, scale, moments)
 
     def _tensor(
         self, name: str, shape: Sequence[int], kind: str, scales: NDArray[Any], zero: int, axis: int

@@ -20,7 +20,6 @@ class Inception:
     def __init__(self, weights: Mapping[str, NDArray[Any]], graph: Graph) -> None:
         self._weights, self._graph = weights, graph
         self._block = ""
-        self._layers: dict[int, str] = {}  # By tensor index.
 
     def write(self) -> None:
         x = self._stem()
@@ -33,10 +32,9 @@ class Inception:
         ]:
             for block in blocks.split():
                 self._block = f"Mixed_{block}."
-                branches = write_block(x)
-                x = self._graph.join(branches)
+                x = self._graph.join(write_block(x))
                 if f"Mixed_{block}" in MAP_BLOCKS:
-                    self._project(f"Mixed_{block}", x, branches)
+                    self._project(f"Mixed_{block}", x)
         self._heads(x)
 
     def _stem(self) -> Tensor:
@@ -44,7 +42,7 @@ class Inception:
         weights, bias = self._folded("Conv2d_1a_3x3")
         weights, bias = 2 * weights, bias - weights.sum(axis=(1, 2, 3))
         x = self._graph.picture(SIDE)
-        x = self._graph.convolve("Conv2d_1a_3x3", x, weights, bias, stride=2, padded=False)
+        x = self._layer("Conv2d_1a_3x3", x, weights, bias, stride=2, padded=False)
         x = self._conv(x, "Conv2d_2a_3x3", padded=False)
         x = self._graph.max_pool(self._conv(x, "Conv2d_2b_3x3"))
         return self._graph.max_pool(self._conv(x, "Conv2d_3b_1x1 Conv2d_4a_3x3", padded=False))
@@ -100,14 +98,11 @@ class Inception:
         name = f"{self._block}branch_pool"
         weights, bias = self._folded(name)
         x = self._graph.convolve(f"{name}_1x1", x, weights, np.zeros_like(bias), relu=False)
-        x = self._graph.convolve(name, x, np.full((len(bias), 3, 3), 1 / 9), bias)
-        self._layers[x.index] = name
-        return x
+        return self._layer(name, x, np.full((len(bias), 3, 3), 1 / 9), bias)
 
-    def _project(self, name: str, x: Tensor, branches: list[Tensor]) -> None:
+    def _project(self, name: str, x: Tensor) -> None:
         """Standardize each channel and project at random, which about keeps cosines."""
-        moments = [self._moments(self._layers[branch.index]) for branch in branches]
-        mean, deviation = np.concatenate(moments, axis=1)
+        mean, deviation = x.moments
         deviation = np.maximum(deviation, np.median(deviation) / 4)  # Some channels are dead.
         # A hash gives the same signs under every version of NumPy.
         noise = hashlib.shake_256(name.encode()).digest(MAP_DEPTH * len(mean))
@@ -141,9 +136,21 @@ class Inception:
     def _conv(self, x: Tensor, layers: str, stride: int = 1, padded: bool = True) -> Tensor:
         for layer in layers.split():
             name = self._block + layer
-            x = self._graph.convolve(name, x, *self._folded(name), stride=stride, padded=padded)
-            self._layers[x.index] = name
+            x = self._layer(name, x, *self._folded(name), stride, padded)
         return x
+
+    def _layer(
+        self,
+        name: str,
+        x: Tensor,
+        weights: Floats,
+        bias: Floats,
+        stride: int = 1,
+        padded: bool = True,
+    ) -> Tensor:
+        return self._graph.convolve(
+            name, x, weights, bias, stride=stride, padded=padded, moments=self._moments(name)
+        )
 
     def _folded(self, name: str) -> tuple[Floats, Floats]:
         """A layer's weights and bias, with its batch norm folded in."""

@@ -1,10 +1,12 @@
 """The TFLite runtime: LiteRT, or on 32-bit ARM its predecessor."""
 
+import ctypes
+import mmap
 import os
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +34,22 @@ def open_interpreter(path: Path, content: bytes | None = None) -> Any:
             f"The model file {path} is damaged or is not a .tflite model. "
             "Replace it with the file that `wildsift model fetch` makes."
         ) from error
+    _release_pages(path)
     return interpreter
+
+
+def _release_pages(path: Path) -> None:
+    """XNNPACK has copied the weights, so the mapped file need not stay resident as well.
+
+    The mapping is read-only: any page that is wanted again is read again.
+    """
+    name = b" " + bytes(path.resolve())
+    with suppress(FileNotFoundError):  # Only Linux has /proc.
+        for line in Path("/proc/self/maps").read_bytes().splitlines():
+            if line.endswith(name):
+                start, end = (int(address, 16) for address in line.split()[0].split(b"-"))
+                span = ctypes.c_void_p(start), ctypes.c_size_t(end - start)
+                ctypes.CDLL(None).madvise(*span, mmap.MADV_DONTNEED)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import ChainMap
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -63,7 +64,7 @@ def capture_time(path: Path) -> datetime:
     # Pillow raises errors of many kinds on bad content.
     with suppress(Exception), Image.open(path, formats=_FORMATS) as image:
         exif = _exif(image)
-        tags = {**exif.get_ifd(ExifTags.IFD.Exif), **{tag: exif.get(tag) for tag in exif}}
+        tags = ChainMap(exif.get_ifd(ExifTags.IFD.Exif), exif)
         for time_tag, offset_tag in _TIME_TAGS:
             if taken := _parse_time(str(tags.get(time_tag)), str(tags.get(offset_tag))):
                 return taken
@@ -124,7 +125,8 @@ def _decode_png(data: bytes, side: int) -> tuple[Image.Image, str | None]:
 
 
 def _exif(image: Image.Image) -> Image.Exif:
-    """Unlike getexif(), this never decodes a PNG."""
+    if image.format != "PNG":  # There getexif() would decode the pixels.
+        return image.getexif()
     exif = Image.Exif()
     exif.load(image.info.get("exif", b""))
     return exif

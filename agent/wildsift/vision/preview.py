@@ -15,7 +15,7 @@ MAX_PREVIEW_BYTES = 31_000
 MAX_QUESTION_BYTES = 56_000
 _CROP_BYTES, _COMPARISON_BYTES = 15_000, 14_000
 _PREVIEW_SIDE, _CROP_SIDE = 800, 512  # The longer side, at most.
-_MAX_DECODED_SIDE = 1000  # Bounds the memory that a crop of a large original takes.
+_MAX_DECODED_SIDE = 800  # Bounds the memory that a crop of a large original takes.
 _QUALITIES = (75, 55, 40)
 
 
