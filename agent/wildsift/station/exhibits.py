@@ -49,10 +49,7 @@ class Exhibits:
     def save_keepsake(self) -> bool:
         """Save enough of a labelled frame to embed it once its file is gone. False if all are."""
         store = self._store
-        state = (
-            store.value("SELECT max(rowid) FROM labels"),
-            store.value("SELECT max(n) FROM frames"),
-        )
+        state = [store.value(f"SELECT max(rowid) FROM {table}") for table in ("labels", "frames")]
         if state != self._state:
             self._state = state
             self._unsaved = store.rows(

@@ -1,0 +1,224 @@
+"""The real daemon on a real Mosquitto: memory, idling, start-up, and how they grow with its past.
+
+A past of 100,000 frames would take an hour to embed. It is made by the real station from tiny
+files that stand for hillside's frames; everything that is timed then runs on real ones.
+"""
+
+import csv
+import hashlib
+import io
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import psutil
+from PIL import Image
+
+from tests.labeller import Labeller
+from tests.support import WILDSIFT, Mosquitto, wait_for, wildsift
+from wildsift.folders import media_files
+from wildsift.link.messages import Answer
+from wildsift.settings import load_settings
+from wildsift.station.senses import Eye, Senses, load_senses
+from wildsift.station.settings import StationSettings
+from wildsift.station.station import Station
+from wildsift.station.status import read_status
+from wildsift.station.store import Store
+from wildsift.vision.decode import capture_time
+
+PASTS = (10_000, 100_000)
+LABELS = 156
+BURST = 5
+IDLE_S = 60
+EXIF_TIME = "%Y:%m:%d %H:%M:%S"
+
+
+def retimed(original: Path, number: int) -> bytes:
+    """A copy with new content, as the `number`th frame of bursts ten minutes apart."""
+    bursts, seconds = divmod(number, BURST)
+    taken = datetime(2025, 1, 1) + timedelta(minutes=10 * bursts, seconds=seconds)
+    old, new = (f"{when:{EXIF_TIME}}".encode() for when in (capture_time(original), taken))
+    return original.read_bytes().replace(old, new)
+
+
+class Past:
+    """Grows a station's folder and state."""
+
+    def __init__(self, root: Path, hillside: Path) -> None:
+        self.root, self.frames, self.answers = root, 0, list[Answer]()
+        (root / "camera").mkdir()
+        flags = {"state": root / "state", "cameras": [root / "camera"], "questions.per_day": 0}
+        self.settings = load_settings(StationSettings, None, flags | {"name": "bench"})
+        with (hillside / "labels.csv").open() as file:
+            self.truth = {hillside / row["file"]: row["label"] for row in csv.DictReader(file)}
+        self.originals = list(self.truth)
+        eye = load_senses(self.settings).eye
+        assert eye
+        sights = [eye.look(path.read_bytes()) for path in self.originals]
+        self.eye = Eye(eye.id, lambda data: sights[int(data[-6:]) % len(sights)])
+        self.token, tiny = root / "token.jpg", io.BytesIO()
+        with Image.open(self.originals[0]) as first:
+            first.resize((16, 16)).save(tiny, "JPEG", exif=first.getexif())
+        self.token.write_bytes(tiny.getvalue())
+
+    def shoot(self, count: int, real: bool) -> None:
+        for number in range(self.frames, self.frames + count):
+            original = self.originals[number % len(self.originals)]
+            data = retimed(original if real else self.token, number) + b"%06d" % number
+            (self.root / f"camera/{number // 1000}").mkdir(exist_ok=True)
+            (self.root / f"camera/{number // 1000}/{number}.jpg").write_bytes(data)
+            if number % 7 == 0 and len(self.answers) < 2 * LABELS:
+                frame = hashlib.sha256(data).hexdigest()
+                self.answers.append(Answer(frame=frame, label=self.truth[original]))
+        self.frames += count
+
+    def grow(self, frames: int) -> None:
+        self.shoot(frames - self.frames, real=False)
+        skipped = [0.0]
+        with closing(Store(self.settings.state, "bench")) as store:
+            clock, store.clock = store.clock, lambda: clock() + skipped[0]
+            station = Station(self.settings, store, Senses(self.eye))
+            for answers in ([], [], [], self.answers[:LABELS]):
+                station.receive(answers)
+                skipped[0] += 20
+                while station.step():
+                    pass
+
+
+@contextmanager
+def daemon(root: Path, broker: Mosquitto, **settings: str) -> Iterator[psutil.Process]:
+    flags = "--broker", broker.url, "--name", "bench", "--state", root / "state"
+    environment = os.environ | {f"WILDSIFT_{key.upper()}": value for key, value in settings.items()}
+    command = [*WILDSIFT, "station", root / "camera", *flags]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+def cpu(process: psutil.Process) -> float:
+    return float(sum(process.cpu_times()[:2]))
+
+
+def peak_megabytes(process: psutil.Process) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def rest(process: psutil.Process) -> float:
+    """Wait until it has nothing to do, and return its processor time then."""
+    before = -1.0
+    while -before + (before := cpu(process)) > 0.03:
+        time.sleep(2)
+    return before
+
+
+def judged(root: Path, frames: int) -> None:
+    def done() -> bool:
+        time.sleep(1)
+        status = read_status(root / "state")
+        return bool(status["frames"] == frames and not status["unjudged"])
+
+    wait_for(done, timeout=900)
+
+
+def command_seconds(*arguments: object) -> float:
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        wildsift(*arguments, check=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
+    root, figures, start = past.root, {}, time.perf_counter()
+    with (
+        closing(Labeller(broker, "bench")) as hub,
+        daemon(root, broker, questions_per_day="0") as station,
+    ):
+        hub.next("health", lambda health: health["online"])
+        figures["start to online, s"] = time.perf_counter() - start
+        figures["start to rest, processor s"] = before = rest(station)
+        time.sleep(IDLE_S)
+        idle = (cpu(station) - before) / IDLE_S
+        before = cpu(station)
+        (root / "camera/rescan").mkdir()
+        time.sleep(1)
+        scan = rest(station) - before
+        (root / "camera/rescan").rmdir()
+        figures["idle with timed scans, % of a core"] = 100 * (
+            idle + scan / past.settings.scan_seconds
+        )
+        past.shoot(BURST, real=True)
+        judged(root, past.frames)
+        before = rest(station)
+        past.shoot(600, real=True)
+        judged(root, past.frames)
+        figures["a frame, processor ms"] = (rest(station) - before) / 600 * 1000
+        answer, before = past.answers.pop(), cpu(station)
+        hub.read()
+        start = time.perf_counter()
+        hub.send("label", answer.payload)
+        hub.next("model")
+        figures["label to updated model, ms"] = (time.perf_counter() - start) * 1000
+        figures["label to all scored again, processor s"] = rest(station) - before
+        figures["peak resident, MB"] = peak_megabytes(station)
+    figures["station.db, MB"] = (root / "state/station.db").stat().st_size / 1e6
+    figures["wildsift status, ms"] = 1000 * command_seconds("status", "--state", root / "state")
+    return figures
+
+
+def four_cameras(root: Path, data: Path, broker: Mosquitto) -> float:
+    """Peak memory with full-size frames in both lights, every question answered."""
+    originals = media_files(data / "rainforest") + media_files(data / "cameras")
+    frames = 4 * 3 * len(originals)
+    for number in range(frames):
+        folder = root / f"camera/{number * 4 // frames}"
+        folder.mkdir(parents=True, exist_ok=True)
+        picture = retimed(originals[number % len(originals)], number) + b"%d" % number
+        (folder / f"{number}.jpg").write_bytes(picture)
+    with (
+        closing(Labeller(broker, "bench")) as hub,
+        daemon(root, broker, camera_per_subfolder="true", questions_per_day="60") as station,
+    ):
+        hub.next("health", lambda health: health["online"])
+        judged(root, frames)
+        while messages := hub.read(wait=10):
+            for question in (message for subject, message in messages if subject == "query"):
+                label = "animal" if int(Path(question["file"]).stem) // BURST % 2 else "empty"
+                hub.send("label", {"frame": question["frame"], "label": label})
+        assert len(read_status(root / "state")["models"]) == 8
+        return peak_megabytes(station)
+
+
+def main() -> None:
+    data = Path(os.environ["WILDSIFT_DATA"])
+    print(f"wildsift --help: {1000 * command_seconds('--help'):.0f} ms")
+    with tempfile.TemporaryDirectory() as scratch:
+        broker = Mosquitto(Path(scratch)).start()
+        try:
+            peak = four_cameras(Path(scratch, "four"), data, broker)
+            print(f"four cameras in both lights: {peak:.0f} MB at the peak", flush=True)
+            past, columns = Past(Path(scratch), data / "hillside"), []
+            for frames in PASTS:
+                past.grow(frames)
+                columns.append(measure(past, broker))
+        finally:
+            broker.stop()
+    print(f"{'frames in its past':42}", *(f"{frames:9,}" for frames in PASTS))
+    for title in columns[0]:
+        print(f"{title:42}", *(f"{column[title]:9.2f}" for column in columns))
+
+
+if __name__ == "__main__":
+    main()
