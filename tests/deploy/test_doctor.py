@@ -98,6 +98,15 @@ def test_reports_every_failure_in_one_run(machine, plain, tmp_path, monkeypatch)
     assert sorted(found) == ["broker", "clock", "disk", "model", "rights"]
 
 
+def test_without_a_config_it_takes_the_stations_own_options(machine, tmp_path):
+    options = ["--state", tmp_path / "state", "--broker", f"mqtt://127.0.0.1:{free_port()}"]
+    found = results(machine.wildsift("doctor", *options).output)
+    assert "no folder to watch" in found["config"]
+    assert found["speed"].startswith("ok")
+    found = failures(machine.wildsift("doctor", tmp_path / "absent", *options).output)
+    assert "mount its drive" in found["rights"]
+
+
 def test_a_misspelt_setting(machine, plain):
     result = machine.wildsift("doctor", "--config", plain("camras = []"))
     assert "Did you mean cameras?" in failures(result.output)["config"]

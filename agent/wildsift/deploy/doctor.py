@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import time
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -36,7 +36,9 @@ from wildsift.vision.sight import look
 from wildsift.vision.simulator import draw_burst
 
 
-def examine(role: layout.Role, config: Path | None) -> Iterator[Result]:
+def examine(
+    role: layout.Role, config: Path | None, flags: Mapping[str, object]
+) -> Iterator[Result]:
     """Without a config, the installed one. That is checked with the rights of its service."""
     own = layout.config_file(role)
     config = config or (own if own.exists() else None)
@@ -45,17 +47,11 @@ def examine(role: layout.Role, config: Path | None) -> Iterator[Result]:
     if user and os.geteuid() not in (0, user.pw_uid):
         raise WildsiftError(f"The {role} runs as {name}. Check it with: sudo wildsift doctor")
     try:
-        if not config:
-            raise WildsiftError(
-                f"No {role} is installed. Run `wildsift install`, or give --config."
-            )
-        settings = load_settings(needs.KINDS[role], config, {})
-        if isinstance(settings, StationSettings):
-            check_apart(settings)
+        settings = load_settings(needs.KINDS[role], config, flags)
     except WildsiftError as error:
         yield Result("FAIL", "config", str(error))
         return
-    yield Result("ok", "config", str(config))
+    yield _config(settings, config)
     if user:
         yield _service(role, settings)
     yield from _rights(settings, user)
@@ -64,6 +60,15 @@ def examine(role: layout.Role, config: Path | None) -> Iterator[Result]:
     if isinstance(settings, StationSettings):
         yield from _models(settings, installed=bool(user))
     yield from check_link(settings)
+
+
+def _config(settings: needs.Settings, file: Path | None) -> Result:
+    if isinstance(settings, StationSettings):
+        try:
+            check_apart(settings)
+        except WildsiftError as error:
+            return Result("FAIL", "config", str(error))
+    return Result("ok", "config", str(file or "no file, so the defaults hold"))
 
 
 def _service(role: layout.Role, settings: needs.Settings) -> Result:

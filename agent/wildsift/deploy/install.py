@@ -32,12 +32,12 @@ def installation(config: Config, user: str | None) -> list[Step]:
     """Making the list changes nothing, and raises for what can be seen to be wrong."""
     role, settings = config.role, config.settings
     user = _choose_user(role, user)
-    if isinstance(settings, StationSettings):
-        check_apart(settings)
     folders = needs.watched(settings)
     for folder in folders:
         check_folder(folder.path)
         rights.check_harmless(folder.path.resolve())
+    if isinstance(settings, StationSettings):
+        check_apart(settings)
     state = needs.Need(settings.state, write=True)
     if settings.state != layout.STATE:
         rights.check_harmless(settings.state.resolve())

@@ -45,9 +45,10 @@ def named_files(settings: Settings) -> list[Need]:
 
 def models(settings: StationSettings) -> dict[str, Path | None]:
     """Each recipe in use, with the user's own file for it."""
-    pictures = {"inception-v3": settings.model} if settings.cameras else {}
-    sound = {settings.sound_recipe: settings.sound_model} if settings.recorders else {}
-    return pictures | sound
+    pictures = {"inception-v3": settings.model}
+    if not settings.recorders:
+        return pictures
+    return (pictures if settings.cameras else {}) | {settings.sound_recipe: settings.sound_model}
 
 
 def species_lists(sound_model: Path, recipe: str) -> list[Path]:

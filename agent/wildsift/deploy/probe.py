@@ -37,7 +37,7 @@ def check_link(settings: Settings) -> Iterator[Result]:
     except OSError as error:
         cure = "Check broker.url, the network, and that the broker runs."
         if not settings.broker.model_fields_set and station:
-            cure = "Install again with --enrollment and the folder from `wildsift hub enroll`."
+            cure = "None is set: see `wildsift hub enroll`. Only `wildsift run` brings its own."
         yield Result("FAIL", "broker", f"Cannot reach {broker.url}: {error}. {cure}")
         return
     yield Result("ok", "broker", f"{broker.url} answers")
