@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from wildsift.learning.kernel import Floats, Kernel
+from wildsift.learning.kernel import Floats, Indices, Kernel
 
 Prior = float | Callable[[Floats], Floats]
 
@@ -28,8 +28,8 @@ class GaussianProcess:
         prior: Prior = 0.0,
     ) -> None:
         self.kernel = kernel
-        self.prior = prior
-        self.vectors: Floats = np.empty((0, vectors.shape[1]))
+        self._prior = prior
+        self.vectors = vectors[:0]
         self.targets: Floats = np.empty((0, *targets.shape[1:]))
         # With K + noise = L Lᵀ, these are L⁻¹ and L⁻¹ (targets - prior). Both grow by rows.
         self._whitener: Floats = np.empty((0, 0))
@@ -40,12 +40,12 @@ class GaussianProcess:
         """Learn more labels, in O(n²) each."""
         if not len(vectors):
             return
-        vectors = vectors.astype(np.float64)
-        known = self.whiten(vectors)
-        novel = self.kernel(vectors, vectors) - known @ known.T
+        exact = vectors.astype(np.float64)
+        known = self.whiten(exact)
+        novel = self.kernel(exact, exact) - known @ known.T
         novel[np.diag_indices_from(novel)] += noise
         corner = solve_triangular(cholesky(novel, lower=True), np.eye(len(novel)), lower=True)
-        surprise = targets - self.mean(vectors, known)
+        surprise = targets - self.mean(exact, known)
         self._whitener = np.block(
             [
                 [self._whitener, np.zeros((len(self.vectors), len(vectors)))],
@@ -55,6 +55,12 @@ class GaussianProcess:
         self._residuals = np.concatenate([self._residuals, corner @ surprise])
         self.vectors = np.concatenate([self.vectors, vectors])
         self.targets = np.concatenate([self.targets, targets])
+        self.__dict__.pop("_weights", None)
+
+    def set_prior(self, prior: Prior) -> None:
+        """Change the prior mean, in O(n²)."""
+        self._prior = prior
+        self._residuals = self._whitener @ (self.targets - self._prior_at(self.vectors))
         self.__dict__.pop("_weights", None)
 
     def whiten(self, vectors: Floats) -> Floats:
@@ -68,7 +74,7 @@ class GaussianProcess:
             learned = self._similarity(vectors) @ self._weights
         else:
             learned = whitened @ self._residuals
-        mean: Floats = learned + (self.prior(vectors) if callable(self.prior) else self.prior)
+        mean: Floats = learned + self._prior_at(vectors)
         return mean
 
     def variance(self, vectors: Floats, whitened: Floats | None = None) -> Floats:
@@ -78,10 +84,17 @@ class GaussianProcess:
         variance: Floats = np.maximum(self.kernel.diagonal(vectors) - explained, 0)
         return variance
 
-    def leave_one_out(self) -> Floats:
-        """The mean at each labelled vector, had that label been left out."""
+    def leave_one_out(self, groups: Indices | None = None) -> Floats:
+        """The mean at each labelled vector, had its label, or all of its group's, been left out."""
         precision = np.einsum("ij,ij->j", self._whitener, self._whitener)
-        means: Floats = self.targets - (self._weights.T / precision).T
+        errors = (self._weights.T / precision).T
+        if groups is not None:
+            names, sizes = np.unique(groups, return_counts=True)
+            for name in names[sizes > 1]:
+                rows = np.flatnonzero(groups == name)
+                columns = self._whitener[:, rows]
+                errors[rows] = np.linalg.solve(columns.T @ columns, self._weights[rows])
+        means: Floats = self.targets - errors
         return means
 
     @cached_property
@@ -90,3 +103,6 @@ class GaussianProcess:
 
     def _similarity(self, vectors: Floats) -> Floats:
         return self.kernel(vectors, self.vectors.astype(vectors.dtype, copy=False))
+
+    def _prior_at(self, vectors: Floats) -> float | Floats:
+        return self._prior(vectors) if callable(self._prior) else self._prior

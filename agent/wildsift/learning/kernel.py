@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 
-_BANDWIDTH_SAMPLE = 500
+_BANDWIDTH_SAMPLE = 300
 
 
 class Kernel(Protocol):
@@ -39,6 +39,24 @@ class Gaussian:
         similarity *= -0.5 / self.bandwidth**2
         np.exp(similarity, out=similarity)
         return similarity
+
+    def diagonal(self, vectors: Floats, /) -> Floats:
+        return np.ones(len(vectors), vectors.dtype)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The mean of Gaussian kernels that each read their own columns, at their own bandwidths."""
+
+    parts: tuple[tuple[slice, float | Floats], ...]
+
+    def __call__(self, left: Floats, right: Floats, /) -> Floats:
+        total = np.zeros((len(left), len(right)), left.dtype)
+        for columns, bandwidths in self.parts:
+            widths = np.asarray(bandwidths, left.dtype)
+            total += Gaussian(1)(left[:, columns] / widths, right[:, columns] / widths)
+        total /= len(self.parts)
+        return total
 
     def diagonal(self, vectors: Floats, /) -> Floats:
         return np.ones(len(vectors), vectors.dtype)

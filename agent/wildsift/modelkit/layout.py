@@ -2,4 +2,4 @@
 
 SIDE = 299
 MAP_BLOCKS = ("Mixed_5d", "Mixed_6b", "Mixed_6e")
-MAP_DEPTH = 128
+MAP_DEPTH = 64

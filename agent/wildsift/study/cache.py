@@ -1,5 +1,6 @@
 """What was seen in each burst, kept so that no card is embedded twice."""
 
+import io
 import json
 import time
 from typing import NamedTuple
@@ -40,12 +41,10 @@ class Cache:
         row = self._db.execute("SELECT facts, data FROM bursts WHERE key = ?", [key]).fetchone()
         if row is None:
             return None
-        burst, data, start = [], np.frombuffer(row["data"], np.float16), 0
+        burst, read = [], io.BytesIO(row["data"]).read
         for digest, size, light, width, height, flaw, lengths, note in json.loads(row["facts"]):
-            vectors = {}
-            for method, length in lengths.items():
-                vectors[method], start = data[start : start + length], start + length
-            note = None if note is None else bytes.fromhex(note)
+            vectors = {name: np.frombuffer(read(n), np.float16) for name, n in lengths.items()}
+            note = None if note is None else read(note)
             burst.append(Seen(digest, size, light, width, height, flaw, vectors, note))
         return burst
 
@@ -55,12 +54,12 @@ class Cache:
         facts = [
             (
                 *seen[:-2],
-                {method: len(vector) for method, vector in seen.vectors.items()},
-                None if seen.note is None else seen.note.hex(),
+                {method: vector.nbytes for method, vector in seen.vectors.items()},
+                None if seen.note is None else len(seen.note),
             )
             for seen in burst
         ]
-        data = b"".join(vector.tobytes() for seen in burst for vector in seen.vectors.values())
+        data = b"".join(b"".join([*map(bytes, s.vectors.values()), s.note or b""]) for s in burst)
         self._unwritten.append((key, time.time(), json.dumps(facts), data))
         if time.monotonic() - self._written_at > _COMMIT_EVERY_S:
             self._write()

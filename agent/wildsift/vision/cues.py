@@ -1,19 +1,33 @@
-"""What sets a frame apart from its camera's past and from the rest of its burst."""
+"""What sets a frame apart from its camera's past and from the rest of its burst.
 
+Cues take no labels, so a vector is computed once and a corrected label gives the same model.
+"""
+
+import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wildsift.learning import layout
 from wildsift.terms import Method
+from wildsift.vision.contrast import BurstCue, SceneCue
+from wildsift.vision.layers import Floats, peak
+from wildsift.vision.notes import Note, Spot
+from wildsift.vision.preview import Box
 from wildsift.vision.sight import Sight
 
-HISTORY = 40
-SCENE_CHANGED = 0.6  # The scene novelty above which a scene counts as changed.
+HISTORY = 40  # Remembered frames, one a burst.
+SCENE_CHANGED = 0.5  # The scene novelty above which a scene counts as changed.
+MAX_REST = 100  # Bursts after which something that has not moved is scenery.
 
-Floats = NDArray[np.float32]
-Box = tuple[float, float, float, float]
+_RECALLED = 8  # A burst is compared with this many memories, those most like it.
+_TEXTURE, _FINE, _MIDDLE, _COARSE = range(4)  # A sight's layers.
+_UNKNOWN_MOTION = -2.0  # Between the burst cues of an empty frame and those of an animal.
+_SPOT_CELLS = 6
+_FOCUS_SIDE = 0.4
+# A hash gives the same signs under every version of NumPy.
+_SIGNS = np.where(np.frombuffer(hashlib.shake_256().digest(2048), np.int8) < 0, -1, 1)
 
 
 class Memory(NamedTuple):
@@ -23,45 +37,135 @@ class Memory(NamedTuple):
 
 class Observation(NamedTuple):
     vector: Floats
-    focus: Box | None
+    focus: Box | None  # Where to look.
     note: bytes | None  # None: do not remember this frame.
 
 
 def recipe_id(method: Method) -> str:
-    return {"paper": "pooled-1", "default": "cues-0"}[method]
-
-
-def observe(burst: Sequence[Sight], past: Sequence[Memory], method: Method) -> list[Observation]:
-    if method == "paper":
-        return [Observation(_unit(sight.pooled), None, None) for sight in burst]
-    cells = [_unit(sight.maps[1]) for sight in burst]
-    remembered = [_unit(memory.sight.maps[1]) for memory in past]
-    observations = []
-    for index, sight in enumerate(burst):
-        scene = _distance(cells[index], remembered)
-        motion = _distance(cells[index], cells[:index] + cells[index + 1 :])
-        vector = np.array([*_summary(scene), *_summary(motion), sight.evidence.max()], np.float32)
-        observations.append(Observation(vector, None, b"" if index == len(burst) - 1 else None))
-    return observations
+    """Changes when the vectors would."""
+    return {"paper": "pooled-2", "default": "cues-1"}[method]
 
 
 def scene_novelty(vectors: Floats, method: Method) -> Floats:
-    return vectors[:, 3] if method == "default" else np.zeros(len(vectors), np.float32)
+    """How unlike its camera's past most of each frame was. The paper's method cannot tell."""
+    if method == "paper":
+        return np.zeros(len(vectors), np.float32)
+    return vectors[:, layout.SCENE_NOVELTY].astype(np.float32)
 
 
-def _unit(values: NDArray[np.generic]) -> Floats:
-    rows = values.astype(np.float32)
-    rows /= np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-6
-    return rows
+def observe(burst: Sequence[Sight], past: Sequence[Memory], method: Method) -> list[Observation]:
+    """`burst` is closed and of one light; `past` is that light's newest memories, oldest first."""
+    if method == "paper":
+        return [Observation(_unit(sight.pooled), None, None) for sight in burst]
+    # A second copy of a picture must not be taken for a moment in which nothing moved.
+    keys = [sight.pooled.tobytes() + sight.layers[0].tobytes() for sight in burst]
+    distinct = dict(zip(keys, burst, strict=True))
+    seen = dict(zip(distinct, _observe(list(distinct.values()), past), strict=True))
+    return [
+        seen[key] if keys.index(key) == place else seen[key]._replace(note=None)
+        for place, key in enumerate(keys)
+    ]
 
 
-def _distance(cells: Floats, others: list[Floats]) -> Floats:
-    likeness = [np.einsum("yxc,yxc->yx", cells, other) for other in others]
-    distance: Floats = 1 - np.max(likeness or [np.full(cells.shape[:2], 0.5, np.float32)], axis=0)
-    return distance
+def _observe(burst: list[Sight], past: Sequence[Memory]) -> list[Observation]:
+    ages = _recall(burst, past)
+    notes = [Note.from_bytes(past[-age].note) for age in ages]
+    evidence = np.array([sight.evidence for sight in burst])
+    animal_like = np.maximum(evidence, 0) / 20 + 0.02
+    scene, within = [], []
+    for level, frames in enumerate(zip(*(sight.layers for sight in burst), strict=True)):
+        memories = [past[-age].sight.layers[level] for age in ages]
+        scene.append(SceneCue.of(frames, memories, animal_like))
+        if len(burst) > 1:
+            motions = [note.motion[level] for note in notes if note.motion]
+            within.append(BurstCue.of(frames, scene[-1].novelty, motions))
+
+    vectors, fine = _vectors(burst, evidence, scene, within), scene[_FINE]
+    heat = fine.suspect + (within[_FINE].visitor + within[_TEXTURE].unusual if within else 0)
+    emptiest = fine.novelty.mean(axis=(1, 2)).argmin()
+    observations = []
+    for frame, vector in enumerate(vectors):
+        spot = _spot(fine, frame, float(vector[layout.STILL_ODDS]), ages, notes)
+        vector[layout.STILL_ODDS] = spot.odds
+        note = Note(spot if spot.odds > 0 else None, [cue.motion[frame] for cue in within])
+        kept = note.to_bytes() if frame == emptiest else None
+        observations.append(Observation(vector, _focus(heat[frame]), kept))
+    return observations
 
 
-def _summary(distance: Floats) -> list[float]:
-    ranked = np.sort(distance, axis=None)
-    median, top = float(np.median(ranked)), float(ranked[-3:].mean())
-    return [top, top - median, float(ranked[-15:].mean()) - median, median]
+def _vectors(
+    burst: list[Sight], evidence: Floats, scene: list[SceneCue], within: list[BurstCue]
+) -> Floats:
+    """The weights of the odds are those of a logistic regression, rounded; see docs/method.md."""
+    looks = np.arcsinh(evidence.max(axis=(1, 2)) / 2)
+    new = _log([cue.new for cue in scene])
+    suspect = _log([peak(cue.suspect) for cue in scene])
+    # Against a well-known scene, less novelty is needed; against a strange one, no more than usual.
+    overall = _log([np.minimum(scene[_FINE].overall, 0.2)])[0]
+    still = 1 + 1.2 * suspect[_FINE:].mean(axis=0) + 0.6 * new[:_MIDDLE].mean(axis=0)
+    still += 0.5 * (looks - overall)
+
+    odds, moved = still, np.full((3, *new.shape), _UNKNOWN_MOTION, np.float32)
+    if within:
+        unusual = _log([peak(cue.unusual) for cue in within])
+        visitor = _log([peak(cue.visitor) for cue in within])
+        stirred = _log([peak(cue.stirred) for cue in within])
+        moved = np.stack([unusual, visitor, stirred])
+        moving = (unusual[_TEXTURE] + stirred[_TEXTURE] + visitor[_FINE] + visitor[_MIDDLE]) / 4
+        odds = 0.4 * still + 2.5 * (moving - _UNKNOWN_MOTION)
+
+    vectors = np.empty((len(burst), layout.WIDTH), np.float32)
+    vectors[:, layout.ODDS], vectors[:, layout.STILL_ODDS] = odds, still
+    vectors[:, layout.SCENE_NOVELTY] = scene[_FINE].overall
+    vectors[:, layout.CUES] = np.vstack([looks, new, suspect, *moved]).T
+    # Adding channels under random signs about keeps distances.
+    signed = np.sqrt([sight.pooled for sight in burst]) * _SIGNS
+    vectors[:, layout.SCENERY] = _unit(signed.reshape(len(burst), 4, -1).sum(axis=1))
+    return vectors
+
+
+def _spot(cue: SceneCue, frame: int, odds: float, ages: list[int], notes: list[Note]) -> Spot:
+    """The frame's most suspect place, or an earlier frame's if what was there still is.
+
+    A resting animal is no longer new once it is remembered, so it keeps the odds it came with.
+    """
+    cells = np.argsort(cue.suspect[frame], axis=None)[-_SPOT_CELLS:].tolist()
+    novelty, likeness = cue.novelty[frame].flat, cue.animal_like[frame].flat
+    spots = [Spot(cells, float(novelty[cells].mean()), float(likeness[cells].mean()), odds)]
+    for apart, age, (old, _) in zip(cue.apart[frame], ages, notes, strict=True):
+        if (
+            old
+            and old.age + age <= MAX_REST
+            and apart.flat[old.cells].mean() < old.novelty / 2
+            # Else the spot lay beside the animal, and would outlast it.
+            and likeness[old.cells].mean() > old.animal_like / 2
+        ):
+            spots.append(old._replace(age=old.age + age))
+    return max(spots, key=lambda spot: spot.odds)
+
+
+def _focus(heat: Floats) -> Box:
+    around = heat[:-1, :-1] + heat[1:, :-1] + heat[:-1, 1:] + heat[1:, 1:]
+    centre = (np.array(np.unravel_index(around.argmax(), around.shape)) + 1) / len(heat)
+    top, left = (centre - _FOCUS_SIDE / 2).clip(0, 1 - _FOCUS_SIDE).tolist()
+    return left, top, _FOCUS_SIDE, _FOCUS_SIDE
+
+
+def _recall(burst: list[Sight], past: Sequence[Memory]) -> list[int]:
+    """How many bursts ago the memories most like this burst were made."""
+    if not past:
+        return []
+    now = _unit(np.array([sight.pooled for sight in burst]))
+    then = _unit(np.array([memory.sight.pooled for memory in reversed(past)]))
+    likeness = (then @ now.T).max(axis=1)
+    return [int(place) + 1 for place in np.argsort(-likeness, kind="stable")[:_RECALLED]]
+
+
+def _log(cues: list[Floats]) -> Floats:
+    logs: Floats = np.log(np.array(cues) + 0.01)
+    return logs
+
+
+def _unit(values: Floats) -> Floats:
+    unit: Floats = values / (np.linalg.norm(values, axis=-1, keepdims=True) + 1e-6)
+    return unit

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 from wildsift.terms import Light
 from wildsift.vision.decode import decode
 from wildsift.vision.embedder import SIDE, Embedder
+from wildsift.vision.layers import Layer, feature_layer, texture_layer
 from wildsift.vision.light import light_of
+from wildsift.vision.strips import blank_strips
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +22,11 @@ class Sight:
     height: int
     flaw: str | None  # Why a strict decode failed. Such a frame is always kept.
     pooled: NDArray[np.float32]
-    maps: tuple[NDArray[np.int8], ...]
-    evidence: NDArray[np.float32]
+    layers: tuple[Layer, ...]  # From fine texture to coarse shapes.
+    evidence: NDArray[np.float32]  # Each cell's log odds of one of ImageNet's animals.
 
     def to_bytes(self) -> bytes:
-        arrays = [self.pooled, self.evidence, *self.maps]
+        arrays: list[NDArray[Any]] = [self.pooled, self.evidence, *self.layers]
         layout = [(array.dtype.str, array.shape) for array in arrays]
         head = json.dumps([self.light, self.width, self.height, self.flaw, layout])
         return b"".join([head.encode(), b"\n", *(array.tobytes() for array in arrays)])
@@ -36,13 +39,16 @@ class Sight:
         for kind, shape in layout:
             arrays.append(np.ndarray(shape, kind, data, offset).copy())
             offset += arrays[-1].nbytes
-        pooled, evidence, *maps = arrays
-        return cls(light, width, height, flaw, pooled, tuple(maps), evidence)
+        pooled, evidence, *layers = arrays
+        return cls(light, width, height, flaw, pooled, tuple(layers), evidence)
 
 
 def look(data: bytes, embedder: Embedder) -> Sight:
     """Raises UnreadableError if nothing can be seen in `data`."""
     picture = decode(data, SIDE)
     pixels = picture.square(SIDE)
-    features = embedder.embed(pixels)
-    return Sight(light_of(pixels), picture.width, picture.height, picture.flaw, *features)
+    scene = blank_strips(pixels)
+    pooled, maps, evidence = embedder.embed(scene)
+    layers = (texture_layer(scene), *map(feature_layer, maps))
+    shape = picture.width, picture.height
+    return Sight(light_of(pixels), *shape, picture.flaw, pooled, layers, evidence)

@@ -1,0 +1,9 @@
+"""The columns of the default method's vectors, which vision writes and the classifier reads."""
+
+ODDS = 0  # The log odds of an animal before any label.
+STILL_ODDS = 1  # The same without what moved, which a resting animal does not.
+SCENE_NOVELTY = 2
+CUES = slice(3, 24)
+SCENERY = slice(24, 24 + 512)  # The pooled features, folded to fewer numbers.
+
+WIDTH = SCENERY.stop

@@ -1,0 +1,81 @@
+"""A frame as grids of cells, and how far each cell lies from the same cell of other frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Layer = NDArray[np.int8]  # [side, side, depth]
+Floats = NDArray[np.float32]
+
+_UNIT = 200  # Steps of int8 in a length of 1.
+_TEXTURE_SIDE = 70
+_SENSOR_NOISE = 2.0  # Gray levels. Contrast below this is not amplified.
+
+
+def feature_layer(features: NDArray[np.int8]) -> Layer:
+    """Cells of unit length, whose distance is one minus their cosine."""
+    cells = features.astype(np.float32)
+    cells /= np.sqrt(_squared_lengths(cells))[..., None] + 1e-6
+    return _quantized(cells)
+
+
+def texture_layer(pixels: NDArray[np.uint8]) -> Layer:
+    """Patches of local contrast, which show small, dim animals that the network misses."""
+    small = Image.fromarray(pixels).convert("L").resize((_TEXTURE_SIDE,) * 2, Image.Resampling.BOX)
+    gray = np.asarray(small, np.float32)
+    detail = gray - _blur(gray, 5)
+    detail /= np.sqrt(_blur(detail**2, 11) + _SENSOR_NOISE**2)
+    patches = np.lib.stride_tricks.sliding_window_view(np.pad(detail, 1), (4, 4))[::2, ::2]
+    return _quantized(patches.reshape(*patches.shape[:2], -1) / 5)
+
+
+def distances(layers: Sequence[Layer], others: Sequence[Layer]) -> Floats:
+    """Half the squared distance between like-placed cells: [layers, others, side, side]."""
+    left, right = np.array(layers, np.float32), np.array(others, np.float32)
+    halves: Floats = -np.einsum("ayxc,byxc->abyx", left, right)
+    halves += _squared_lengths(left)[:, None] / 2 + _squared_lengths(right) / 2
+    halves /= _UNIT**2
+    return halves
+
+
+def peak(maps: Floats) -> Floats:
+    """How far the highest few cells of each [side, side] map stand above its median."""
+    ranked = np.sort(maps.reshape(len(maps), -1), axis=1)
+    few = round(maps.shape[-1] / 6)
+    height: Floats = ranked[:, -few:].mean(axis=1) - ranked[:, ranked.shape[1] // 2]
+    return height
+
+
+def median(values: Floats, axis: int) -> Floats:
+    """The lower median, at a fraction of np.median's cost on small arrays."""
+    middle: Floats = np.sort(values, axis=axis).take((values.shape[axis] - 1) // 2, axis=axis)
+    return middle
+
+
+def resized(maps: Floats, side: int) -> Floats:
+    """Square maps at another size, by linear interpolation."""
+    places = (np.arange(side) + 0.5) * maps.shape[-1] / side - 0.5
+    offsets = places.clip(0, maps.shape[-1] - 1)[:, None] - np.arange(maps.shape[-1])
+    weights = np.maximum(1 - abs(offsets), 0).astype(np.float32)
+    result: Floats = weights @ maps @ weights.T
+    return result
+
+
+def _blur(gray: Floats, width: int) -> Floats:
+    places = np.arange(len(gray))
+    near = (abs(places[:, None] - places) <= width // 2).astype(np.float32)
+    near /= near.sum(axis=1, keepdims=True)
+    blurred: Floats = near @ gray @ near.T
+    return blurred
+
+
+def _squared_lengths(cells: Floats) -> Floats:
+    squares: Floats = np.einsum("...c,...c->...", cells, cells)
+    return squares
+
+
+def _quantized(cells: Floats) -> Layer:
+    steps: Layer = np.rint(cells * _UNIT).clip(-127, 127).astype(np.int8)
+    return steps
