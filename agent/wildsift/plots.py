@@ -11,8 +11,8 @@ from typing import NamedTuple
 # Okabe and Ito's palette, which color-blind readers can tell apart.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888")
 
-_WIDTH, _HEIGHT = 640, 320
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 620, 12, 274
+_SIZE = 640, 320  # A smaller chart has larger text once it fills its container.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 20, 12, 46  # Margins.
 _LEGEND_ROW, _LETTER = 20, 7  # Pixels; a letter's width is an estimate.
 
 _Scale = Callable[[float], float]
@@ -33,13 +33,14 @@ def line_chart(
     x_label: str = "",
     y_label: str = "",
     y_range: tuple[float, float] | None = None,
+    size: tuple[int, int] = _SIZE,
 ) -> str:
     """`title` is for screen readers. Values outside `y_range` are drawn at its edge."""
     xs = [x for line in lines for x in line.x] or [0.0]
     ys = [y for line in lines for y in line.y if math.isfinite(y)] or [0.0]
-    y_ticks = _ticks(*(y_range or (min(ys), max(ys))))
-    across = _scale(min(xs), max(xs), _LEFT, _RIGHT)
-    up = _scale(y_ticks[0], y_ticks[-1], _BOTTOM, _TOP)
+    y_ticks = _ticks([*map(float, y_range)] if y_range else ys)
+    across = _scale(min(xs), max(xs), _LEFT, size[0] - _RIGHT)
+    up = _scale(y_ticks[0], y_ticks[-1], size[1] - _BOTTOM, _TOP)
 
     marks, keys = [], []
     for position, line in enumerate(lines):
@@ -60,8 +61,8 @@ def line_chart(
             marks.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{color}"/>')
         keys.append((line.name, stroke))
 
-    x_ticks = [(across(x), f"{x:g}") for x in _ticks(min(xs), max(xs)) if min(xs) <= x <= max(xs)]
-    return _chart(title, _axes(x_ticks, y_ticks, up, x_label, y_label) + marks, keys)
+    x_ticks = [(across(x), f"{x:g}") for x in _ticks(xs) if min(xs) <= x <= max(xs)]
+    return _chart(title, _axes(x_ticks, y_ticks, up, x_label, y_label, size) + marks, keys, size)
 
 
 def bar_chart(
@@ -70,12 +71,13 @@ def bar_chart(
     title: str,
     x_label: str = "",
     y_label: str = "",
+    size: tuple[int, int] = _SIZE,
 ) -> str:
     """One bar a name, stacking the series, whose values are at least 0."""
     totals = [sum(values) for values in zip(*series.values(), strict=True)]
-    y_ticks = _ticks(0, max(totals, default=0))
-    up = _scale(0, y_ticks[-1], _BOTTOM, _TOP)
-    slot = (_RIGHT - _LEFT) / max(len(names), 1)
+    y_ticks = _ticks([0, *totals])
+    up = _scale(0, y_ticks[-1], size[1] - _BOTTOM, _TOP)
+    slot = (size[0] - _RIGHT - _LEFT) / max(len(names), 1)
     width = min(0.8 * slot, 64)
 
     marks, keys, floors = [], [], [0.0] * len(names)
@@ -93,14 +95,17 @@ def bar_chart(
 
     every = math.ceil((max(map(len, names), default=0) + 2) * _LETTER / slot)
     x_ticks = [(_LEFT + slot * (place + 0.5), name) for place, name in enumerate(names)][::every]
-    return _chart(title, _axes(x_ticks, y_ticks, up, x_label, y_label) + marks, keys)
+    return _chart(title, _axes(x_ticks, y_ticks, up, x_label, y_label, size) + marks, keys, size)
 
 
-def _ticks(low: float, high: float) -> list[float]:
-    """About five round numbers that span the range."""
+def _ticks(values: Sequence[float]) -> list[float]:
+    """About five round numbers that span the values. Counts get whole ones."""
+    low, high = min(values), max(values)
     high = high if high > low else low + 1
     power = 10.0 ** math.floor(math.log10((high - low) / 6))
-    step = next(power * size for size in (1, 2, 5, 10, 20) if power * size * 6 >= high - low)
+    step = next(power * times for times in (1, 2, 5, 10, 20) if power * times * 6 >= high - low)
+    if all(isinstance(value, int) for value in values):
+        step = max(step, 1)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
     return [index * step for index in range(first, last + 1)]
 
@@ -114,30 +119,36 @@ def _text(x: float, y: float, words: str, anchor: str = "middle") -> str:
 
 
 def _axes(
-    x_ticks: list[tuple[float, str]], y_ticks: list[float], up: _Scale, x_label: str, y_label: str
+    x_ticks: list[tuple[float, str]],
+    y_ticks: list[float],
+    up: _Scale,
+    x_label: str,
+    y_label: str,
+    size: tuple[int, int],
 ) -> list[str]:
-    parts = [_text(x, _BOTTOM + 18, name) for x, name in x_ticks]
+    right, bottom = size[0] - _RIGHT, size[1] - _BOTTOM
+    parts = [_text(x, bottom + 18, name) for x, name in x_ticks]
     for y in y_ticks:
-        rule = f"M{_LEFT} {up(y):.1f}H{_RIGHT}"
+        rule = f"M{_LEFT} {up(y):.1f}H{right}"
         parts.append(f'<path d="{rule}" stroke="currentColor" opacity="0.15"/>')
         parts.append(_text(_LEFT - 6, up(y) + 4, f"{y:g}", "end"))
-    parts.append(_text((_LEFT + _RIGHT) / 2, _BOTTOM + 38, x_label))
-    parts.append(f'<g transform="rotate(-90)">{_text(-(_TOP + _BOTTOM) / 2, 13, y_label)}</g>')
+    parts.append(_text((_LEFT + right) / 2, bottom + 38, x_label))
+    parts.append(f'<g transform="rotate(-90)">{_text(-(_TOP + bottom) / 2, 13, y_label)}</g>')
     return parts
 
 
-def _chart(title: str, parts: list[str], keys: list[tuple[str, str]]) -> str:
+def _chart(title: str, parts: list[str], keys: list[tuple[str, str]], size: tuple[int, int]) -> str:
     """The finished SVG, with a legend below if there is more than one thing to tell apart."""
-    x, height = _WIDTH, _HEIGHT
+    x, height = size
     for name, stroke in keys if len(keys) > 1 else []:
         width = 46 + _LETTER * len(name)
-        if x + width > _WIDTH:
+        if x + width > size[0]:
             x, height = _LEFT, height + _LEGEND_ROW
         parts.append(f'<path d="M{x} {height - 10}h22" {stroke}/>')
         parts.append(_text(x + 28, height - 6, name, "start"))
         x += width
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="chart" viewBox="0 0 {_WIDTH} {height}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="chart" viewBox="0 0 {size[0]} {height}" '
         f'role="img" aria-label="{escape(title)}" fill="currentColor" font-size="13" '
         f'font-family="system-ui, sans-serif">{"".join(parts)}</svg>'
     )
