@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.hub.rig import frame_id, jpeg, on_disk, preview, question, record, records
-from wildsift.hub import frames, labels, queue, requests
+from wildsift.hub import frames, labels, questions, queue, requests
 from wildsift.hub.inbox import Inbox
 from wildsift.hub.records import read_records
 from wildsift.hub.settings import StorageSettings
@@ -56,8 +56,9 @@ class Desk:
 
     @property
     def waiting(self):
-        with reading(self.state) as db:
-            return queue.waiting(db, self.now)
+        with self.store.writing() as db:
+            questions.pass_time(db, self.now)
+            return queue.waiting(db)
 
 
 @pytest.fixture
@@ -108,11 +109,13 @@ def test_a_late_duplicate_does_not_reopen_an_answered_question_but_a_recheck_doe
     assert [r.label for r in read_records(desk.state)] == ["animal"]
 
 
-def test_a_question_waits_a_while_for_its_crop(desk):
+def test_a_question_waits_a_while_for_its_crop_and_then_expires(desk):
     desk.receive(question(1, parts=["preview", "crop"]), preview(1))
     assert desk.waiting == 0
     desk.now += 61
     assert desk.waiting == 1
+    desk.now += 14 * DAY
+    assert desk.waiting == 0
 
 
 def test_revisions_rise_despite_a_lost_database_or_a_clock_set_back(tmp_path):

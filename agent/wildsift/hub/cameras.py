@@ -1,8 +1,10 @@
 """What one camera or recorder has seen and learnt, as its station's page shows it."""
 
+import json
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import date, timedelta
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from wildsift.hub.questions import ASKED_BURSTS
@@ -33,12 +35,12 @@ class Daily(NamedTuple):
 
 
 def cameras_of(db: Database, station: str) -> dict[str, Medium]:
-    query = "SELECT camera, max(light) IS NULL FROM frames WHERE station = ? GROUP BY camera"
-    medium = "SELECT medium FROM frames WHERE station = ? AND camera = ? LIMIT 1"
-    return {
-        camera: db.execute(medium, (station, camera)).fetchone()[0] if unlit else "picture"
-        for camera, unlit in db.execute(query, (station,)).fetchall()
-    }
+    query = "SELECT camera, medium FROM frames WHERE station = ? AND camera > ? ORDER BY 1 LIMIT 1"
+    found, name = {}, ""
+    while row := db.execute(query, (station, name)).fetchone():  # Leaps over each one's frames.
+        name = row["camera"]
+        found[name] = row["medium"]
+    return found
 
 
 def reports(db: Database, camera: Camera) -> dict[str, list[ModelReport]]:
@@ -50,40 +52,39 @@ def reports(db: Database, camera: Camera) -> dict[str, list[ModelReport]]:
     return found
 
 
-def frames_per_day(db: Database, camera: Camera, days: int) -> dict[str, Daily]:
-    """By light."""
-    counts: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-    for light, day, shelf, count in db.execute(
-        f"SELECT light, day, CASE WHEN burst IN {ASKED_BURSTS} THEN 'asked' WHEN aside THEN 'aside'"
-        f" ELSE 'kept' END, count(*) FROM frames WHERE {_CAMERA} AND light NOT NULL"
-        " GROUP BY 1, 2, 3",
-        camera._asdict(),
-    ):
-        counts[light][day, shelf] = count
-    return {
-        light: _daily(found, ["kept", "aside", "asked"], days) for light, found in counts.items()
-    }
+def frames_per_day(db: Database, camera: Camera, light: str, most: int) -> Daily:
+    source = f"frames WHERE {_CAMERA} AND light = :light"
+    kind = f"CASE WHEN burst IN {ASKED_BURSTS} THEN 'asked' WHEN aside THEN 'aside' ELSE 'kept' END"
+    days, counts = _per_day(db, source, kind, camera._asdict() | {"light": light}, most)
+    return Daily(days, {shelf: counts[shelf] for shelf in ("kept", "aside", "asked")})
 
 
-def detections_per_day(db: Database, camera: Camera, days: int) -> Daily:
+def detections_per_day(db: Database, camera: Camera, most: int) -> Daily:
     """The most heard species first."""
-    rows = db.execute(
-        f"SELECT day, species, count(*) FROM detections WHERE {_CAMERA} AND frame_id NOT IN"
-        " (SELECT frame_id FROM questions WHERE station = :station AND open) GROUP BY 1, 2",
-        camera._asdict(),
+    source = (
+        f"detections WHERE {_CAMERA} AND frame_id NOT IN"
+        " (SELECT frame_id FROM questions WHERE station = :station AND open)"
     )
-    counts = Counter({(day, species): count for day, species, count in rows})
-    daily = _daily(counts, sorted({species for _, species in counts}), days)
-    ranked = sorted(daily.counts.items(), key=lambda item: -sum(item[1]))
-    return Daily(daily.days, {species: row for species, row in ranked if any(row)})
+    days, counts = _per_day(db, source, "species", camera._asdict(), most)
+    return Daily(days, dict(sorted(counts.items(), key=lambda item: -sum(item[1]))))
 
 
-def _daily(counts: Counter[tuple[str, str]], names: list[str], most: int) -> Daily:
-    """The last days that have something, and the quiet days between unless those are too many."""
-    days = sorted({date.fromisoformat(day) for day, _ in counts})[-most:]
+def _per_day(db: Database, source: str, kind: str, names: dict[str, str], most: int) -> Daily:
+    """Count the last days that have rows, and the quiet days between unless those are too many."""
+    days: list[date] = []
+    previous = f"SELECT day FROM {source} AND day < :day ORDER BY day DESC LIMIT 1"
+    day = "never"  # It sorts after every date.
+    while len(days) < most and (row := db.execute(previous, names | {"day": day}).fetchone()):
+        days.insert(0, date.fromisoformat(day := row[0]))
     if days and (length := (days[-1] - days[0]).days + 1) <= 2 * most:
         days = [days[0] + timedelta(offset) for offset in range(length)][-most:]
-    return Daily(days, {name: [counts[day.isoformat(), name] for day in days] for name in names})
+
+    counts: dict[str, list[int]] = defaultdict(lambda: [0] * len(days))
+    query = f"SELECT {kind}, count(*) FROM {source} AND day = :day GROUP BY 1"
+    for place, each in enumerate(days):
+        for name, count in db.execute(query, names | {"day": each.isoformat()}):
+            counts[name][place] = count
+    return Daily(days, counts)
 
 
 def shelf(
@@ -93,7 +94,7 @@ def shelf(
     query = (
         "SELECT * FROM frames INDEXED BY frames_taken"
         f" WHERE {_CAMERA} AND (:light IS NULL OR light = :light) AND {_SHELVES[which]}"
-        " ORDER BY taken DESC, id DESC LIMIT :count OFFSET :skip"
+        " ORDER BY taken DESC LIMIT :count OFFSET :skip"
     )
     names = camera._asdict() | {"light": light, "count": count, "skip": skip}
     return db.execute(query, names).fetchall()
@@ -101,12 +102,16 @@ def shelf(
 
 def unseen_animal_bursts(db: Database, camera: Camera, most: int) -> list[sqlite3.Row]:
     """The likeliest frame of each animal burst that has no picture here or coming, newest first."""
-    return db.execute(
-        "SELECT *, max((label IS 'animal') + coalesce(json_extract(record, '$.p_animal'), 0))"
-        f" FROM frames WHERE {_CAMERA} AND {_SHELVES['animals']} AND NOT private AND burst NOT IN"
-        " (SELECT burst FROM frames WHERE station = :station AND id IN"
+    unseen = db.execute(
+        f"SELECT * FROM frames INDEXED BY frames_taken WHERE {_CAMERA} AND {_SHELVES['animals']}"
+        " AND NOT private AND burst NOT IN (SELECT burst FROM frames WHERE id IN"
         " (SELECT frame_id FROM media WHERE station = :station UNION SELECT frame_id FROM requests"
-        " WHERE station = :station AND kind = 'preview'))"
-        " GROUP BY burst ORDER BY taken DESC LIMIT :most",
-        camera._asdict() | {"most": most},
-    ).fetchall()
+        " WHERE station = :station AND kind = 'preview')) ORDER BY taken DESC",
+        camera._asdict(),
+    )
+    bursts = islice(groupby(unseen, key=lambda frame: frame["burst"]), most)
+    return [max(burst, key=_likelihood) for _, burst in bursts]
+
+
+def _likelihood(frame: sqlite3.Row) -> tuple[bool, float]:
+    return frame["label"] == "animal", json.loads(frame["record"]).get("p_animal", 0)

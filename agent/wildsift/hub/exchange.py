@@ -79,7 +79,7 @@ class Exchange:
             if revoked != self._revoked:
                 _revoke(db, revoked)
             receipts = self._inbox.apply(db, batch, now)
-            questions.expire(db, now)
+            questions.pass_time(db, now)
             Outbox(db, "down").send(self.link, now)
         self._revoked = revoked
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,10 @@ ONLINE_FOR_S = 2.5 * HOUR  # Health comes hourly; a last will can be lost with t
 LOW_DISK = 0.05
 
 Kind = Literal["silent_station", "disk", "silent_camera", "scene_changed", "station", "message"]
+
+
+# Every page counts the stations that need attention, and their health seldom changes.
+_read_health = lru_cache(maxsize=2048)(Health.model_validate_json)
 
 
 class Concern(NamedTuple):
@@ -44,23 +49,14 @@ def survey(
     db: Database, state: Path, limits: AlertSettings, now: float, only: str | None = None
 ) -> list[Status]:
     """Every station, or only one, with those that need attention first."""
-    where = "AND station = :only" if only else ""
-    names = {"only": only, "now": now}
-    counts = db.execute(
-        f"SELECT station, count(*) FROM questions WHERE open AND ready <= :now {where} GROUP BY 1",
-        names,
-    )
-    waiting = dict(map(tuple, counts))
     changed = defaultdict(list)
-    for station, camera in db.execute(
-        f"SELECT DISTINCT station, camera FROM models WHERE newest AND scene_changed {where}", names
-    ):
+    scenes = "SELECT DISTINCT station, camera FROM models WHERE newest AND scene_changed"
+    for station, camera in db.execute(scenes):
         changed[station].append(camera)
 
     fleet = {name: Status(name) for name in enrolled_stations(state) if only in (None, name)}
-    for row in db.execute("SELECT * FROM stations WHERE :only IS NULL OR name = :only", names):
+    for row in db.execute("SELECT * FROM stations WHERE ?1 IS NULL OR name = ?1", (only,)):
         status = fleet[row["name"]] = _status(row, now)
-        status.waiting = waiting.get(status.name, 0)
         if not row["revoked"]:
             status.concerns = list(_concerns(status, changed[status.name], limits))
             if row["problem"] and now - row["problem_at"] < DAY:
@@ -72,13 +68,13 @@ def survey(
 
 
 def _status(row: sqlite3.Row, now: float) -> Status:
-    status = Status(row["name"], "revoked" if row["revoked"] else "offline")
+    status = Status(row["name"], "revoked" if row["revoked"] else "offline", waiting=row["waiting"])
     if row["contact"] is not None:
         status.contact_s = now - row["contact"]
         if row["online"] and status.contact_s < ONLINE_FOR_S:
             status.state = "online"
     if row["health"]:
-        status.health = Health.model_validate_json(row["health"])
+        status.health = _read_health(row["health"])
         status.camera_s = {
             camera.name: camera.silent_s + now - row["health_at"]
             for camera in status.health.cameras

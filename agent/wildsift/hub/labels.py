@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from wildsift.errors import WildsiftError
 from wildsift.hub import frames, requests
+from wildsift.hub.species import count_uses
 from wildsift.hub.store import Database
 from wildsift.link.messages import Answer, Question, new_id
 from wildsift.link.outbox import Outbox
@@ -55,11 +56,8 @@ def give(
             reported and seconds(reported),
         ),
     )
-    db.executemany(
-        "INSERT INTO species (medium, name, uses) VALUES (?, ?, 1)"
-        " ON CONFLICT (medium, name) DO UPDATE SET uses = uses + 1",
-        [(frame["medium"], name) for name in answer.species],
-    )
+    count_uses(db, frame["medium"], answer.species, 1)
+    count_uses(db, frame["medium"], earlier[0].species if earlier else [], -1)
     db.execute("UPDATE questions SET open = ? WHERE frame_id = ?", (label is None, frame["id"]))
     frames.refresh(db, frame)
     if frame["label"] == "person" != label:

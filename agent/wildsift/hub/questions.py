@@ -55,7 +55,8 @@ def update_readiness(db: Database, frame_id: int, now: float) -> None:
     db.execute("UPDATE questions SET ready = ? WHERE frame_id = ?", (ready, frame_id))
 
 
-def expire(db: Database, now: float) -> None:
+def pass_time(db: Database, now: float) -> None:
+    db.execute("UPDATE questions SET ready = 0 WHERE ready > 0 AND ready <= ?", (now,))
     db.execute("UPDATE questions SET open = 0 WHERE open AND expires < ?", (now,))
 
 

@@ -1,6 +1,5 @@
 """One queue for the whole fleet, from which no two people get the same frame."""
 
-import heapq
 import sqlite3
 import threading
 from collections import Counter
@@ -21,10 +20,9 @@ class Claim(NamedTuple):
     until: float
 
 
-def waiting(db: Database, now: float, station: str | None = None) -> int:
-    only = "AND station = :station" if station else ""
-    query = f"SELECT count(*) FROM questions WHERE open AND ready <= :now {only}"
-    return int(db.execute(query, {"now": now, "station": station}).fetchone()[0])
+def waiting(db: Database, station: str | None = None) -> int:
+    query = "SELECT total(waiting) FROM stations WHERE ?1 IS NULL OR name = ?1"
+    return int(db.execute(query, (station,)).fetchone()[0])
 
 
 class Queue:
@@ -68,26 +66,35 @@ class Queue:
     def _claim_next(
         self, db: Database, holder: str, count: int, now: float, station: str | None
     ) -> list[int]:
-        recent = db.execute("SELECT station FROM labels WHERE at > ?", (now - FAIR_OVER_S,))
-        turns = Counter(name for (name,) in recent)
+        recent = "SELECT station, count(*) FROM labels WHERE at > ? GROUP BY station"
+        turns = Counter(dict(map(tuple, db.execute(recent, (now - FAIR_OVER_S,)))))
         turns.update(claim.station for claim in self._claims.values())
 
-        def best(name: str | None) -> list[tuple[float, int, str]]:
-            rows = db.execute(
-                "SELECT value, frame_id, name FROM stations JOIN questions ON frame_id = ("
-                " SELECT frame_id FROM questions WHERE station = name AND open AND ready <= :now"
+        def best(column: str) -> str:
+            return (
+                f"(SELECT {column} FROM questions WHERE station = name AND open AND ready = 0"
                 f" AND frame_id NOT IN ({','.join(map(str, self._claims))})"
-                f" ORDER BY value DESC LIMIT 1) {'WHERE name = :name' if name else ''}",
-                {"now": now, "name": name},
+                " ORDER BY value DESC LIMIT 1)"
             )
-            return [(-(value + BASE_VALUE) / (turns[of] + 1), id_, of) for value, id_, of in rows]
 
-        heap, taken = sorted(best(station)), list[int]()
-        while heap and len(taken) < count:
-            _, frame_id, name = heapq.heappop(heap)
-            self._claims[frame_id] = Claim(holder, name, now + CLAIM_S)
-            taken.append(frame_id)
-            turns[name] += 1
-            for entry in best(name):
-                heapq.heappush(heap, entry)
+        def offers(only: str | None) -> dict[str, float | None]:
+            query = f"SELECT name, {best('value')} FROM stations WHERE ?1 IS NULL OR name = ?1"
+            return dict(map(tuple, db.execute(query, (only,))))
+
+        values, taken = offers(station), list[int]()
+        while len(taken) < count:
+            priority = {
+                name: (value + BASE_VALUE) / (turns[name] + 1)
+                for name, value in values.items()
+                if value is not None
+            }
+            if not priority:
+                break
+            name = max(priority, key=priority.__getitem__)
+            query = f"SELECT {best('frame_id')} FROM stations WHERE name = ?"
+            if (frame_id := db.execute(query, (name,)).fetchone()[0]) is not None:
+                self._claims[frame_id] = Claim(holder, name, now + CLAIM_S)
+                taken.append(frame_id)
+                turns[name] += 1
+            values |= offers(name)
         return taken

@@ -15,6 +15,7 @@ CREATE TABLE stations (
     health_at REAL,
     problem TEXT,  -- With the last message that could not be used.
     problem_at REAL,
+    waiting INTEGER NOT NULL DEFAULT 0,  -- Triggers keep this and the next two.
     media_bytes INTEGER NOT NULL DEFAULT 0,
     record_bytes INTEGER NOT NULL DEFAULT 0
 );
@@ -39,7 +40,7 @@ CREATE TABLE frames (
 );
 CREATE INDEX frames_burst ON frames (station, burst);
 CREATE INDEX frames_day ON frames (station, camera, light, day, aside, burst);
-CREATE INDEX frames_taken ON frames (station, camera, taken);
+CREATE INDEX frames_taken ON frames (station, camera, taken, aside, animal, light, burst);
 
 CREATE TABLE detections (
     frame_id INTEGER NOT NULL,
@@ -64,12 +65,14 @@ CREATE TABLE questions (
     station TEXT NOT NULL,
     open INTEGER NOT NULL,
     value REAL NOT NULL,
-    ready REAL,  -- From when it can be shown. NULL without a picture.
+    ready REAL,  -- 0 once it can be shown, NULL without a picture, else when it will be shown.
     expires REAL NOT NULL,
     comparison TEXT,  -- The frame that its comparison picture shows.
     question TEXT NOT NULL
 );
-CREATE INDEX questions_queue ON questions (station, value DESC, ready) WHERE open;
+CREATE INDEX questions_queue ON questions (station, value DESC) WHERE open AND ready = 0;
+CREATE INDEX questions_open ON questions (station) WHERE open;
+CREATE INDEX questions_delayed ON questions (ready) WHERE ready > 0;
 CREATE INDEX questions_expiry ON questions (expires) WHERE open;
 CREATE INDEX questions_comparison ON questions (station, comparison);
 
@@ -142,28 +145,34 @@ CREATE TABLE announced (station TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (s
 """
 
 
-def _counted(table: str, column: str, counter: str) -> str:
-    """Triggers that keep a station's byte count, with an allowance for each row's indexes."""
-    new, old = (f"(length(CAST({row}.{column} AS BLOB)) + 300)" for row in ("NEW", "OLD"))
+def _summed(table: str, term: str, counter: str) -> str:
+    """Triggers that keep the sum of a term over a station's rows. In it, ROW names the row."""
+    new, old = term.replace("ROW", "NEW"), term.replace("ROW", "OLD")
     events = {
-        "INSERT": (f"+ {new}", "NEW"),
-        "DELETE": (f"- {old}", "OLD"),
-        f"UPDATE OF {column}": (f"+ {new} - {old}", "NEW"),
+        "INSERT": (f"({new})", "NEW"),
+        "DELETE": (f"-({old})", "OLD"),
+        "UPDATE": (f"({new}) - ({old})", "NEW"),
     }
     return "".join(
-        f"CREATE TRIGGER {table}_{event.split()[0].lower()} AFTER {event} ON {table} BEGIN"
-        f" UPDATE stations SET {counter} = {counter} {change} WHERE name = {row}.station; END;"
+        f"CREATE TRIGGER {table}_{counter}_{event} AFTER {event} ON {table} WHEN {change} BEGIN"
+        f" UPDATE stations SET {counter} = {counter} + {change} WHERE name = {row}.station; END;"
         for event, (change, row) in events.items()
     )
+
+
+def _bytes(column: str) -> str:
+    """With an allowance for the row's other columns and its indexes."""
+    return f"length(CAST(ROW.{column} AS BLOB)) + 300"
 
 
 MIGRATIONS = [
     OUTBOX
     + _TABLES
-    + _counted("media", "payload", "media_bytes")
-    + _counted("chunks", "payload", "media_bytes")
-    + _counted("frames", "record", "record_bytes")
-    + _counted("questions", "question", "record_bytes")
-    + _counted("detections", "species", "record_bytes")
-    + _counted("models", "report", "record_bytes")
+    + _summed("questions", "ROW.open AND ROW.ready IS 0", "waiting")
+    + _summed("media", _bytes("payload"), "media_bytes")
+    + _summed("chunks", _bytes("payload"), "media_bytes")
+    + _summed("frames", _bytes("record"), "record_bytes")
+    + _summed("questions", _bytes("question"), "record_bytes")
+    + _summed("detections", _bytes("species"), "record_bytes")
+    + _summed("models", _bytes("report"), "record_bytes")
 ]

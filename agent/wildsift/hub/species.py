@@ -20,6 +20,17 @@ def learn_names(db: Database, birds: Mapping[str, str]) -> None:
         )
 
 
+def count_uses(db: Database, medium: Medium, names: list[str], change: int) -> None:
+    """A name that is no longer used, such as a corrected typo, is no longer offered."""
+    db.executemany(
+        "INSERT INTO species (medium, name, uses) VALUES (?, ?, ?)"
+        " ON CONFLICT (medium, name) DO UPDATE SET uses = uses + excluded.uses",
+        [(medium, name, change) for name in names],
+    )
+    unused = "DELETE FROM species WHERE medium = ? AND name = ? AND uses <= 0 AND common IS NULL"
+    db.executemany(unused, [(medium, name) for name in names])
+
+
 @cache
 def _model_species() -> dict[str, str]:
     """All that the sound model can name, if it was fetched to this machine."""

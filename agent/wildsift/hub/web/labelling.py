@@ -9,6 +9,7 @@ from wildsift.hub import frames, labels, media, queue, requests, species
 from wildsift.hub.web import cards
 from wildsift.hub.web.context import Visiting, find_changeable, find_frame
 from wildsift.link.messages import Answer
+from wildsift.link.topics import StationName
 from wildsift.records import Record
 from wildsift.terms import Label, Medium
 
@@ -23,7 +24,7 @@ Page = Annotated[int, Query(ge=1, le=10**6)]
 class Wish(BaseModel):
     held: Annotated[list[str], Field(max_length=100)] = []  # Keys of the cards that the page has.
     more: Annotated[int, Field(ge=0, le=10)] = 1
-    station: str | None = None
+    station: StationName | None = None
 
 
 class Given(BaseModel):
@@ -46,7 +47,7 @@ def next_cards(visit: Visiting, wish: Wish) -> dict[str, Any]:
     return {
         "held": [cards.key(frame) for frame in kept],
         "cards": [cards.card(db, frame, visit.now) for frame in rows],
-        "waiting": queue.waiting(db, visit.now, wish.station),
+        "waiting": queue.waiting(db, wish.station),
     }
 
 

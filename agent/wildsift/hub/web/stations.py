@@ -1,6 +1,6 @@
 """The fleet page and each station's page."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Form, Response
 from markupsafe import Markup
@@ -13,7 +13,7 @@ from wildsift.hub.web.context import Visiting, check_not_revoked, see
 from wildsift.hub.web.labelling import Page
 from wildsift.link.messages import Controls, ModelReport
 from wildsift.plots import Line, bar_chart, line_chart
-from wildsift.terms import Medium
+from wildsift.terms import Light, Medium
 
 router = APIRouter()
 
@@ -77,7 +77,8 @@ def media_of(db: Database, status: Status) -> dict[str, Medium]:
 
 def _models(db: Database, camera: Camera) -> list[dict[str, Any]]:
     reports = cameras.reports(db, camera)
-    daily = cameras.frames_per_day(db, camera, PLOTTED_DAYS)
+    found = {one: cameras.frames_per_day(db, camera, one, PLOTTED_DAYS) for one in get_args(Light)}
+    daily = {light: counts for light, counts in found.items() if counts.days}
     return [
         {
             "light": light,

@@ -32,7 +32,7 @@ const coming = (card, part) => !card.media[part] && card.fetches[part]?.coming;
 
 function describe(card) {
   const { original, preview } = card.fetches;
-  let words = card.size ? `Original, ${card.size}` : "Fetch original";
+  let words = card.size ? `Original, ${card.size.replace(" ", "\u00a0")}` : "Fetch original";
   if (card.media.original) words = "Original shown";
   else if (coming(card, "original")) words = card.progress ? `Fetching ${Math.floor(100 * card.progress)}%` : "Asked the station…";
   $("original").firstChild.textContent = words;
