@@ -20,11 +20,12 @@ TABLE = "[build.ranges]\n"
 # Later channels fire too seldom for that.
 BY_CHANNEL = "Conv2d_"
 CHANNEL_FLOOR = 0.1  # As a share of the layer's range.
+HEADROOM = 1.25  # For those later layers: other scenes reach higher, and clipping costs most.
 
 
 def entry(name: str, reach: NDArray[np.float32]) -> str:
     if not name.startswith(BY_CHANNEL):
-        return f'"{name}" = {reach.max():.1f}\n'
+        return f'"{name}" = {HEADROOM * reach.max():.1f}\n'
     values = ", ".join(f"{value:.1f}" for value in np.maximum(reach, CHANNEL_FLOOR * reach.max()))
     lines = textwrap.indent(textwrap.fill(values, 96), "    ")
     return f'"{name}" = [\n{lines}\n]\n'

@@ -40,9 +40,10 @@ class Embedder:
         """`pixels` are RGB, [SIDE, SIDE, 3]."""
         self._interpreter.set_tensor(self._input, (pixels ^ 0x80).view(np.int8)[None])
         self._interpreter.invoke()
-        odds = np.exp(self._real("logits"))
+        odds = np.exp(self._real("logits"), dtype=np.float64)  # float32 could overflow.
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
-        return Features(self._real("pooled").ravel(), tuple(map(self._steps, MAP_BLOCKS)), evidence)
+        maps = tuple(map(self._steps, MAP_BLOCKS))
+        return Features(self._real("pooled").ravel(), maps, evidence.astype(np.float32))
 
     def _steps(self, name: str) -> NDArray[np.int8]:
         steps: NDArray[np.int8] = self._interpreter.get_tensor(self._outputs[name]["index"])[0]
