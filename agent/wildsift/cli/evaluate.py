@@ -1,0 +1,101 @@
+import os
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from wildsift.errors import WildsiftError
+from wildsift.terms import Method, Strategy
+
+app = typer.Typer()
+
+_STRATEGIES = ", ".join(get_args(Strategy))
+
+
+@app.command()
+def evaluate(
+    labels: Annotated[
+        Path, typer.Argument(help="CSV of file,label, COCO Camera Traps JSON, or Raven tables.")
+    ],
+    folder: Annotated[
+        Path | None, typer.Option(help="Where the files are, if not beside the labels.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the report.")] = Path("evaluation"),
+    method: Annotated[
+        list[str] | None, typer.Option(help="default or paper. Both unless given.")
+    ] = None,
+    strategy: Annotated[
+        list[str] | None, typer.Option(help=f"{_STRATEGIES}. Repeatable; random always runs.")
+    ] = None,
+    runs: Annotated[int, typer.Option(min=1, max=100)] = 10,
+    queries: Annotated[
+        int | None, typer.Option(min=1, max=990, help="150 for pictures, 500 for sound.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    lone: Annotated[
+        bool, typer.Option("--lone", help="Treat every frame as a lone frame.")
+    ] = False,
+    camera_per_subfolder: Annotated[
+        bool, typer.Option("--camera-per-subfolder", help="Each subfolder is its own site.")
+    ] = False,
+    megadetector: Annotated[
+        Path | None, typer.Option(help="A results file in its format, to compare with.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(min=0, max=1, help="That detector's; else its file's, or 0.2.")
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
+    sound_recipe: Annotated[str, typer.Option(help="The model for recordings.")] = "birdnet-v2.4",
+) -> None:
+    """Measure on labelled pictures or recordings how fast each method learns."""
+    from wildsift.sound.annotations import are_of_sound
+
+    methods = _choices("method", method, Method) or ["default", "paper"]
+    strategies = _choices("strategy", strategy, Strategy)
+    if threshold is not None and not megadetector:
+        raise WildsiftError("--threshold is the detector's. Add --megadetector FILE.")
+    of_sound = are_of_sound(labels)
+    _prepare(out)
+    if of_sound:
+        from wildsift.study import sound_evaluate, sound_report
+
+        if lone or camera_per_subfolder or megadetector:
+            raise WildsiftError(
+                "These labels are of sound. Leave out --lone, --camera-per-subfolder"
+                " and --megadetector."
+            )
+        rounds = -(-(queries or 500) // 10)  # Sound asks ten questions a round.
+        heard = sound_evaluate.evaluate_recordings(
+            labels, folder, methods, strategies, runs, rounds, seed, model, sound_recipe
+        )
+        lines = sound_report.write_report(heard, out)
+    else:
+        from wildsift.study.evaluate import Plan, evaluate_pictures
+        from wildsift.study.report import write_report
+
+        strategies = list(dict.fromkeys([*(strategies or ["emoc"]), "random"]))
+        plan = Plan(methods, strategies, runs, queries or 150, seed, lone, camera_per_subfolder)
+        seen = evaluate_pictures(labels, folder, plan, model, megadetector, threshold)
+        lines = write_report(seen, out)
+    print(*lines, "", f"The report is {out / 'report.html'}.", sep="\n")
+
+
+def _choices(option: str, given: list[str] | None, kind: Any) -> list[Any]:
+    """Repeated or separated by commas."""
+    names = [name.strip().lower() for names in given or [] for name in names.split(",")]
+    for name in names:
+        if name not in get_args(kind):
+            known = ", ".join(get_args(kind))
+            raise WildsiftError(f"There is no {option} {name!r}. Choose from {known}.")
+    return list(dict.fromkeys(names))
+
+
+def _prepare(out: Path) -> None:
+    """A mistake must show now, not after an hour's work."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        problem = error.strerror
+        raise WildsiftError(f"Cannot make the folder {out}: {problem}. Check --out.") from error
+    if not os.access(out, os.W_OK):
+        raise WildsiftError(f"Cannot write to {out}. Choose another --out.")

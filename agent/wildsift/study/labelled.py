@@ -1,0 +1,82 @@
+"""Labelled pictures as an evaluation needs them: vectors, targets, sites, lights and bursts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from wildsift.folders import camera_of
+from wildsift.labels import LabelRow
+from wildsift.learning.kernel import Floats
+from wildsift.study.embedding import Shot, bursts_of, embed_cameras
+from wildsift.study.splits import Sample
+from wildsift.terms import Method
+from wildsift.vision.bursts import MAX_FRAMES
+
+_Burst = list[Shot]
+
+
+class Labelled(NamedTuple):
+    rows: list[LabelRow]
+    sample: Sample
+    vectors: dict[Method, Floats]
+    left_out: dict[str, int]  # Why, and how many.
+
+
+def embed_labelled(
+    rows: Sequence[LabelRow],
+    folder: Path,
+    methods: Sequence[Method],
+    per_subfolder: bool,
+    lone: bool,
+    model: Path | None,
+) -> Labelled:
+    """With `lone`, the cues see no bursts, but the sample still names them for the split."""
+    sites = defaultdict(list)
+    for row in sorted(rows):
+        inside = row.file.relative_to(folder) if row.file.is_relative_to(folder) else Path()
+        sites[row.site or camera_of(folder, inside, per_subfolder)].append(row)
+    bursts = {site: _bursts(site_rows) for site, site_rows in sites.items()}
+    in_order = (burst for site_bursts in bursts.values() for burst in site_bursts)
+    numbers = {shot.path: number for number, burst in enumerate(in_order) for shot in burst}
+    size = 1 if lone else MAX_FRAMES
+    cameras = {
+        site: [burst[at : at + size] for burst in site_bursts for at in range(0, len(burst), size)]
+        for site, site_bursts in bursts.items()
+    }
+
+    by_file, known, frames = {row.file: row for row in rows}, set(), []
+    left_out: dict[str, int] = defaultdict(int)
+    for frame in embed_cameras(cameras, methods, model):
+        if frame.seen.light is None:
+            left_out["unreadable"] += 1
+        elif by_file[frame.path].label == "unsure":
+            left_out["labelled unsure"] += 1
+        elif frame.seen.id in known:  # A copy could lie on the other side of a split.
+            left_out["copies"] += 1
+        else:
+            known.add(frame.seen.id)
+            frames.append(frame._replace(seen=frame.seen._replace(note=None)))
+
+    kept = [by_file[frame.path] for frame in frames]
+    sample = Sample(
+        # As in the paper, people and vehicles count as background.
+        targets=np.array([1.0 if row.label == "animal" else -1.0 for row in kept]),
+        sites=np.array([frame.camera for frame in frames]),
+        lights=np.array([frame.seen.light for frame in frames]),
+        bursts=np.array([numbers[frame.path] for frame in frames]),
+    )
+    vectors = {m: np.array([frame.seen.vectors[m] for frame in frames]) for m in methods}
+    return Labelled(kept, sample, vectors, dict(left_out))
+
+
+def _bursts(rows: Sequence[LabelRow]) -> list[_Burst]:
+    """In time order. The labels' own bursts hold where they name any; capture times elsewhere."""
+    names = {row.file: row.burst for row in rows}
+    bursts: dict[str | int, _Burst] = defaultdict(list)
+    for number, burst in enumerate(bursts_of(list(names))):
+        for shot in burst:
+            bursts[names[shot.path] or number].append(shot)
+    return list(bursts.values())
