@@ -85,7 +85,7 @@ class SpeciesModel:
     def pick(
         self, pool: Floats, count: int, pending: Floats, strategy: Strategy, rng: Generator
     ) -> Picks:
-        """`pending` holds segments already asked about. Likely speech is never picked."""
+        """`pending` is already asked about. What the prior takes for speech is never picked."""
         allowed = np.flatnonzero(self._prior.voice_log_odds(pool) < SUSPECTED)
         if not len(allowed):
             return []

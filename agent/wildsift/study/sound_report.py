@@ -1,9 +1,7 @@
 """An evaluation of sound as tables for the terminal, a CSV and a page with plots."""
 
 from collections.abc import Iterator, Sequence
-from html import escape
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,24 +9,12 @@ from wildsift.learning.kernel import Floats
 from wildsift.learning.multilabel import Metrics
 from wildsift.learning.species import THRESHOLD
 from wildsift.plots import Line, line_chart
+from wildsift.study.page import Table, write_page
 from wildsift.study.sound_evaluate import Evaluation
 from wildsift.study.sound_protocol import CHECKPOINTS, Arm, Curve, Detections
 from wildsift.tables import save_csv
 
 _TITLES = {"cmap": "cmAP", "auroc": "AUROC", "top1": "Top-1 accuracy"}
-_STYLE = """
-body { font: 15px system-ui, sans-serif; margin: 2em auto; max-width: 1500px; padding: 0 1em }
-section { display: grid; gap: 2em; grid-template-columns: repeat(auto-fit, minmax(340px, 1fr)) }
-table { align-self: start; border-collapse: collapse; font-variant-numeric: tabular-nums }
-caption { font-weight: 600; padding: 0.5em 0; text-align: left }
-td, th { border-top: 1px solid #ccc; padding: 0.2em 0.6em; text-align: right }
-td:first-child, th:first-child { text-align: left }
-"""
-
-
-class Table(NamedTuple):
-    title: str
-    rows: list[list[str]]  # The first is the header.
 
 
 def write_report(evaluation: Evaluation, out: Path) -> list[str]:
@@ -44,8 +30,8 @@ def write_report(evaluation: Evaluation, out: Path) -> list[str]:
     save_csv(out / "curves.csv", columns, rows)
     tables = [_metric_table(curves, metric) for metric in Metrics._fields]
     tables.append(_detection_table(*next(iter(curves.items()))))
-    (out / "report.html").write_text("\n".join(_page(evaluation, tables)), encoding="utf-8")
-    return [*facts, *(line for table in tables for line in _as_text(table))]
+    write_page(out / "report.html", "Active learning on bird sound", facts, _body(curves, tables))
+    return [*facts, *(line for table in tables for line in table.as_text())]
 
 
 def _values(runs: Sequence[Curve], metric: str) -> tuple[list[int], Floats]:
@@ -80,32 +66,15 @@ def _detection_table(arm: Arm, runs: Sequence[Curve]) -> Table:
     return Table(f"Detections at probability {THRESHOLD} ({arm})", rows)
 
 
-def _as_text(table: Table) -> Iterator[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*table.rows, strict=True))
-    yield from ("", table.title)
-    for name, *cells in table.rows:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
-
-
-def _page(evaluation: Evaluation, tables: Sequence[Table]) -> Iterator[str]:
-    curves, facts = evaluation
-    yield '<!doctype html><html lang="en"><meta charset="utf-8"><title>Bird sound</title>'
-    yield f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
-    yield "<h1>Active learning on bird sound</h1>"
-    yield from (f"<p>{escape(fact)}</p>" for fact in facts)
+def _body(curves: dict[Arm, list[Curve]], tables: Sequence[Table]) -> Iterator[str]:
     yield "<h2>Learning curves</h2>"
     yield from _charts(curves, gain=False)
     yield "<h2>Gain over random picks</h2><p>Each against random picks by the same method. "
     yield "Bands are one standard deviation over the runs.</p>"
     yield from _charts(curves, gain=True)
-    yield "<h2>Figures</h2><section>"
-    for title, rows in tables:
-        yield f"<table><caption>{escape(title)}</caption>"
-        for number, row in enumerate(rows):
-            tag = "td" if number else "th"
-            yield f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in row)}</tr>"
-        yield "</table>"
-    yield "</section></html>"
+    yield "<h2>Figures</h2>"
+    for table in tables:
+        yield from table.as_html()
 
 
 def _charts(curves: dict[Arm, list[Curve]], gain: bool) -> Iterator[str]:
