@@ -84,16 +84,18 @@ def measure(work: Path, pictures: list[Path], relay: Relay) -> None:
             return int(read_status(work / "state")[key])
         return 0
 
-    with running(*station, questions_per_day="0"):
-        connecting = relay.bytes_until(lambda: relay.sizes)
+    metered = {"megabytes_per_day": "5"}  # The default in the field, though not on loopback.
+    with running(*station, **metered, questions_per_day="0"):
+        connecting = relay.bytes_until(lambda: relay.sizes and not status("unacknowledged"))
         for picture in pictures:
             shutil.copy(picture, camera)
         total = relay.bytes_until(lambda: len(list(read_records(work / "hub"))) == len(pictures))
     print(f"{'connecting':12}{connecting:8,} bytes")
     print(f"{'a frame':12}{total // len(pictures):8,} bytes (mean of {len(pictures)})")
     relay.bytes_until(lambda: True)
-    with running(*station):
-        total = relay.bytes_until(lambda: status("open_questions")) - connecting
+    with running(*station, **metered):
+        wait_for(lambda: status("open_questions"), 300)
+        total = relay.bytes_until(lambda: not status("unacknowledged")) - connecting
         questions = status("open_questions")
     print(f"{'a question':12}{total // questions:8,} bytes (mean of {questions})")
     originals = sum(picture.stat().st_size for picture in pictures) // len(pictures)
