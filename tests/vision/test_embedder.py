@@ -62,6 +62,16 @@ def test_evidence_points_at_the_animal(data, embedder):
     assert baboon.max() > grass.max() + 10
 
 
+def test_evidence_stays_finite_at_the_ends_of_the_logits(embedder, monkeypatch):
+    steps = embedder._steps
+    extreme = np.where(np.arange(1000) < 398, 127, -128).astype(np.int8) * np.ones((8, 8, 1), "i1")
+    monkeypatch.setattr(
+        embedder, "_steps", lambda name: extreme if name == "logits" else steps(name)
+    )
+    evidence = embedder.embed(np.zeros((SIDE, SIDE, 3), np.uint8)).evidence
+    assert np.isfinite(evidence).all() and evidence.min() > 100
+
+
 def test_a_copy_is_the_same_model_and_loads_quietly(tmp_path, model_file, embedder, capfd):
     assert Embedder(shutil.copy(model_file, tmp_path / "copy.tflite")).id == embedder.id
     assert capfd.readouterr().err == ""

@@ -12,13 +12,13 @@ from wildsift.modelkit.layout import SIDE as SIDE
 from wildsift.modelkit.runtime import open_interpreter
 from wildsift.modelkit.seal import sealed_edition
 
-_DECODING = 1  # Counts the changes to how a file becomes pixels, which change the vectors too.
+_REVISION = 2  # Counts the changes outside the model file that alter features, as in decoding.
 _ANIMAL_CLASSES = 398  # ImageNet lists its animals first.
 
 
 class Features(NamedTuple):
     pooled: NDArray[np.float32]  # [2048]
-    maps: tuple[NDArray[np.int8], ...]  # [35, 35, 128], [17, 17, 128] and [17, 17, 128]
+    maps: tuple[NDArray[np.int8], ...]  # [side, side, MAP_DEPTH] for each of MAP_BLOCKS
     evidence: NDArray[np.float32]  # [8, 8]: the log odds that a cell shows an animal class
 
 
@@ -29,7 +29,7 @@ class Embedder:
         edition = sealed_edition(path)
         if edition is None:
             raise _unfit(path, "is damaged, or is not the picture model that wildsift builds")
-        self.id = f"inception-v3-{edition}-{_DECODING}"
+        self.id = f"inception-v3-{edition}-{_REVISION}"
         self._interpreter = open_interpreter(path)
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = {out["name"]: out for out in self._interpreter.get_output_details()}

@@ -47,7 +47,7 @@ def _beyond_one_tint(image: Image.Image, chroma: Floats, tinted: NDArray[np.bool
     """The color left after fitting a tint that varies with brightness and with lens shading."""
     # Pixel by pixel, because a tint fades in the highlights, however small they are.
     brightness = image.convert("L")
-    hats = np.dstack([brightness.point(hat).reduce(_CELL) for hat in _HATS]) / 255
+    hats = np.dstack([np.asarray(brightness.point(hat).reduce(_CELL)) for hat in _HATS]) / 255
     down, across = (np.linspace(-1, 1, count) ** 2 for count in hats.shape[:2])
     shading = np.add.outer(down, across)[..., None]
     terms = np.dstack([hats, hats * shading]).reshape(len(chroma), -1)
