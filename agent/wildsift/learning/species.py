@@ -13,6 +13,7 @@ from wildsift.learning import emoc, strategies
 from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.head import Head
 from wildsift.learning.kernel import Floats, Gaussian
+from wildsift.learning.logistic import Odds
 from wildsift.learning.prior import SUSPECTED, Prior
 from wildsift.learning.strategies import Picks
 from wildsift.terms import Method, Strategy
@@ -24,10 +25,10 @@ SOFTENING = 0.4  # Of the prior's log odds, so that faint calls move the process
 SUGGESTIONS = 12
 MAX_LESSONS = 800  # Memory grows with the square of the labels learned from.
 
-# Slope and offset from the process's log odds to calibrated ones, until labels say otherwise:
-# for a species that a person has named at this site, and for any other.
-NAMED, UNNAMED = (2.0, 1.0), (1 / SOFTENING, -0.5)
-_PULL = 4.0  # The precision of that belief.
+# From the process's log odds to calibrated ones, until labels say otherwise: for a species that a
+# person has named at this site, and for any other.
+NAMED, UNNAMED = Odds(2.0, 1.0), Odds(1 / SOFTENING, -0.5)
+DOUBT = Odds(0.5, 0.5)
 
 _CHUNK = 256
 
@@ -156,8 +157,8 @@ class SpeciesModel:
         unnamed = ~named & (self._prior.log_odds(self._vectors, self._outputs) > SUSPECTED)
         return np.array(
             [
-                _calibrate(scores[group], present[group], default)
-                for group, default in [(unnamed, UNNAMED), (named, NAMED)]
+                odds.refit(scores[group], 2 * present[group] - 1, DOUBT)
+                for group, odds in [(unnamed, UNNAMED), (named, NAMED)]
             ]
         )
 
@@ -196,17 +197,3 @@ def _overlay(base: Floats, species: Sequence[str], values: Floats, names: Sequen
 def _log_odds(mean: Floats) -> Floats:
     """Of a mean between -1 and 1. Past either end, where a mean can stray, they keep its order."""
     return np.asarray(np.log(np.logaddexp(0, 20 + 20 * mean) / np.logaddexp(0, 20 - 20 * mean)))
-
-
-def _calibrate(scores: Floats, present: Floats, default: tuple[float, float]) -> Floats:
-    """Logistic regression drawn toward the default, by Newton's method with bounded steps."""
-    inputs, line = np.column_stack([scores, np.ones(len(scores))]), np.array(default)
-    for _ in range(30):
-        p = expit(inputs @ line)
-        gradient = inputs.T @ (p - present) + _PULL * (line - default)
-        step = np.linalg.solve(inputs.T * (p * (1 - p)) @ inputs + _PULL * np.eye(2), gradient)
-        line -= step / max(1, 4 * np.abs(step).max())
-        if np.abs(step).max() < 1e-6:
-            break
-    # Labels that contradict each other must not turn the ranking upside down.
-    return np.array([max(line[0], 0.5), line[1]])
