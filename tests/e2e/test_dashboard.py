@@ -37,6 +37,15 @@ def start_station(tmp_path, mosquitto, launch):
     return start
 
 
+def small_camera(root):
+    camera = root / "camera"
+    camera.mkdir()
+    for number in range(4):
+        for index, frame in enumerate(burst(number, animal=number % 2 == 0)):
+            (camera / f"{number}-{index}.jpg").write_bytes(frame.data)
+    return camera
+
+
 def on_desk(page, other_than=None):
     desk = page.locator(f"#desk[data-key]:not([data-key='north/{other_than}'])")
     return desk.get_attribute("data-key", timeout=SLOW).removeprefix("north/")
@@ -52,11 +61,12 @@ def test_labelling_undo_an_original_and_a_restore(
     camera = tmp_path / "camera"
     camera.mkdir()
     files, taught = {}, ["file,label"]
-    for number in range(64):
-        for index, frame in enumerate(burst(number, animal=number % 2 == 0)[:2]):
+    for number in range(44):
+        night = number >= 40  # The day's model is taught enough to discard; the night's must ask.
+        for index, frame in enumerate(burst(number, number % 2 == 0, night)[:2]):
             files[sha(frame.data)] = path = camera / f"{number:02}-{index}.jpg"
             path.write_bytes(frame.data)
-            if number < 52 and index == 0:
+            if number < 32 and index == 0:
                 taught.append(f"{path.name},{frame.label}")
     originals = {frame: path.read_bytes() for frame, path in files.items()}
     (tmp_path / "labels.csv").write_text("\n".join(taught))
@@ -93,7 +103,7 @@ def test_labelling_undo_an_original_and_a_restore(
 
     phone.goto("/stations/north")
     phone.get_by_role("link", name="Set aside").tap()
-    phone.locator(".tile").first.tap(timeout=SLOW)
+    phone.locator(".tile img").first.tap(timeout=SLOW)
     aside = on_desk(phone)
     assert not files[aside].exists()
     phone.get_by_role("button", name="Restore this burst").tap()
@@ -110,12 +120,7 @@ def test_labelling_undo_an_original_and_a_restore(
 
 
 def test_labelling_on_a_phone_needs_no_scrolling(tmp_path, model_file, hub, browser, start_station):
-    camera = tmp_path / "camera"
-    camera.mkdir()
-    for number in range(4):
-        for index, frame in enumerate(burst(number, animal=number % 2 == 0)):
-            (camera / f"{number}-{index}.jpg").write_bytes(frame.data)
-    state = start_station(camera, burst_seconds=2)
+    state = start_station(small_camera(tmp_path), burst_seconds=2)
 
     phone = hub.open(browser, **PHONE)
     frame = on_desk(phone)
@@ -169,3 +174,28 @@ def test_a_recording_is_heard_and_its_answer_changes_the_model(
     expect(page.get_by_role("row", name="Garden gate")).to_be_visible()
     assert page.errors == []
     page.context.close()
+
+
+def test_a_hub_that_lost_its_database_catches_up_and_still_overrules(
+    tmp_path, model_file, hub, start_station
+):
+    state = start_station(small_camera(tmp_path), burst_seconds=2)
+    client = hub.client()
+    wait_for(lambda: client.post("/api/next").json["waiting"] > 1)
+    key = client.post("/api/next").json["cards"][0]["key"]
+    frame = key.removeprefix("north/")
+    client.post(f"/api/frames/{key}/label", label="animal")
+    wait_for(lambda: recorded(state, frame).label == "animal")
+
+    hub.stop()
+    for path in hub.state.glob("hub.db*"):
+        path.unlink()
+    client = hub.start().client()
+
+    def labels(records):
+        return {record.frame: record.label for record in records}
+
+    wait_for(lambda: labels(hub_records(hub.state)) == labels(read_records(state)))
+    wait_for(lambda: client.post("/api/next").json["cards"])
+    client.post(f"/api/frames/{key}/label", label="empty")
+    wait_for(lambda: recorded(state, frame).label == "empty")

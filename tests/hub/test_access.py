@@ -147,3 +147,14 @@ def test_the_example_config_names_every_setting(tmp_path):
     settings = load_settings(HubSettings, config, {})
     for section in (settings, settings.broker, settings.alerts, settings.storage):
         assert section.model_fields_set == set(type(section).model_fields)
+
+
+def test_behind_a_proxy_the_public_name_is_accepted_and_the_cookie_is_secure(tmp_path, mosquitto):
+    hub = RunningHub(tmp_path / "hub", mosquitto.url, url="https://Hub.example.org/").start()
+    try:
+        client = Dashboard(hub.port)
+        client.headers = {"Host": "hub.example.org", "Origin": "https://hub.example.org"}
+        assert "Secure" in client.log_in("tester", PASSWORD).headers["Set-Cookie"]
+        assert client.post("/api/next").status == 200
+    finally:
+        hub.stop()

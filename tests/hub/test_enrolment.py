@@ -92,6 +92,18 @@ def test_a_hub_that_already_runs_takes_up_its_first_enrolment(tmp_path, launch):
         assert (tmp_path / path).stat().st_mode & 0o077 == 0
 
 
+def test_enrolment_never_cuts_off_a_station_in_the_field(tmp_path):
+    enroll(tmp_path, "north", "--host", "localhost")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    for arguments, cause in [
+        (["north"], "already enrolled"),
+        (["south", "--port", 9], "port 8883"),
+    ]:
+        done = wildsift("hub", "enroll", *arguments, "--state", tmp_path / "state", cwd=tmp_path)
+        assert cause in done.stderr
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+
+
 def test_enrolment_for_a_broker_of_ones_own(tmp_path):
     north = enroll(tmp_path, "north", "--broker", "mqtts://broker.example.org")
     assert (north.broker.url, north.broker.username) == ("mqtts://broker.example.org", "north")

@@ -177,16 +177,23 @@ def test_odd_messages_break_no_page(station, client):
     assert client.get("/stations/south").status == client.get(api(9)).status == 404
 
 
-def test_a_revoked_station_is_not_heard_and_its_records_stay(hub, station, client, mosquitto):
+def test_a_revoked_station_is_not_heard_until_enrolled_again(hub, station, client, mosquitto):
     station.ask(1)
+    station.ask(3)
+    client.post(f"{api(3)}/label", label="animal")
+    wait_for(lambda: station.heard("label"))
     enrolment.revoke(hub.state, "north")
     wait_for(lambda: "Revoked" in client.get("/stations").text)
     station.publish(records(record(2)))
     other = ScriptedStation(mosquitto.url, "south").greet()
     other.link.stop()
-    assert [one.frame for one in read_records(hub.state)] == [frame_id(1)]
+    assert [one.frame for one in read_records(hub.state)] == [frame_id(1), frame_id(3)]
     assert client.post("/api/next").json["cards"] == []
     assert client.post(f"{api(1)}/label", label="empty").status == 409
+
+    enrolment.enroll(hub.settings, "north", hub.state / "north", None, None)
+    wait_for(lambda: len(station.heard("label")) == 2)
+    assert client.post("/api/next").json["waiting"] == 1
 
 
 def test_the_dashboard_says_when_the_broker_is_out_of_reach(tmp_path):

@@ -56,6 +56,10 @@ def enroll(settings: HubSettings, name: str, out: Path, host: str | None, port: 
     if (out / "station.toml").exists() and not (out / "password").exists():
         raise WildsiftError(f"{out} has a station.toml of its own. Choose another --out.")
     state = settings.state
+    if name in enrolled_stations(state):  # A new password would cut off a station in the field.
+        raise WildsiftError(
+            f"{name} is already enrolled. Choose another name, or first: wildsift hub revoke {name}"
+        )
     acl = (SHIPPED / "config/acl").read_text()
     acl = acl.replace(f"user {HUB_USER}", f"user {settings.broker.username or HUB_USER}")
     write_private(broker_folder(state) / "acl", acl, _SHARED)
@@ -113,6 +117,8 @@ def _set_up_broker(settings: HubSettings, host: str | None, port: int | None) ->
             "The first enrolment sets up the broker. Add --host with the name or address"
             " at which stations reach this machine."
         )
+    if port and port != before.port and before.hosts and enrolled_stations(state):
+        raise WildsiftError(f"The enrolled stations use port {before.port}. Leave out --port.")
     hosts = [*(earlier for earlier in before.hosts if earlier != host), host]
     address = Address(hosts, port or before.port)
     broker = _checked({"url": _url(host, address.port, tls=True), "ca_file": folder / "ca.crt"})

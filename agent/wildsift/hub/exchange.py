@@ -7,14 +7,15 @@ import threading
 import time
 from contextlib import ExitStack
 
-from wildsift.hub import questions
+from wildsift.errors import WildsiftError
+from wildsift.hub import labels, questions
 from wildsift.hub.broker import broker_for, lacks_broker
 from wildsift.hub.enrolment import revoked_stations
 from wildsift.hub.inbox import Inbox
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.store import Database, Store
 from wildsift.link.client import Link
-from wildsift.link.messages import Hello
+from wildsift.link.messages import Answer, Hello
 from wildsift.link.outbox import Outbox
 from wildsift.link.topics import topic
 
@@ -47,7 +48,7 @@ class Exchange:
 
     @property
     def working(self) -> bool:
-        return (self._idle or self.link.alive) and time.monotonic() - self._turned < _STUCK_S
+        return time.monotonic() - self._turned < _STUCK_S
 
     def run(self, stop: threading.Event) -> None:
         with ExitStack() as stack:
@@ -57,6 +58,8 @@ class Exchange:
                 self.link.start()
                 stack.callback(self.link.stop)
             while not stop.is_set():
+                if not (self._idle or self.link.alive):
+                    raise WildsiftError("The MQTT thread has ended. Start the hub again.")
                 self._turn()
                 self._store.wake.wait(_TICK_S)
                 self._store.wake.clear()
@@ -89,12 +92,23 @@ class Exchange:
 
 
 def _revoke(db: Database, names: set[str]) -> None:
-    """Its records stay. It is no longer heard or told anything, and its questions close."""
-    db.execute("UPDATE stations SET revoked = 0 WHERE revoked")
+    """A revoked station is not heard or told anything. Let back in, it carries on."""
+    before = {name for (name,) in db.execute("SELECT name FROM stations WHERE revoked")}
     for statement in (
         "INSERT OR IGNORE INTO stations (name) VALUES (?)",
         "UPDATE stations SET revoked = 1, online = 0 WHERE name = ?",
         "UPDATE questions SET open = 0 WHERE station = ? AND open",
         "DELETE FROM outbox WHERE station = ?",
+        "DELETE FROM requests WHERE station = ? AND state = 'waiting'",
     ):
-        db.executemany(statement, [(name,) for name in names])
+        db.executemany(statement, [(name,) for name in names - before])
+    for name in before - names:
+        db.execute("UPDATE stations SET revoked = 0 WHERE name = ?", (name,))
+        db.execute(
+            "UPDATE questions SET open = 1 WHERE station = ?"
+            " AND (SELECT label FROM frames WHERE id = frame_id) IS NULL",
+            (name,),
+        )
+        unsent = "SELECT answer FROM labels WHERE station = ? AND state = 'waiting'"
+        for (answer,) in db.execute(unsent, (name,)).fetchall():
+            labels.resend(db, name, Answer.model_validate_json(answer))

@@ -29,7 +29,9 @@ def enforce(db: Database, station: str, burst: str) -> None:
             " (SELECT frame FROM frames WHERE station = :station AND burst = :burst))",
         )
     )
-    db.execute(f"UPDATE frames SET private = 1 WHERE id IN ({_BURST})", names)
+    # The log may also hold pictures that were deleted earlier, to make room.
+    mark = f"UPDATE frames SET private = 1 WHERE NOT private AND id IN ({_BURST})"
+    erased += db.execute(mark, names).rowcount
     db.execute(f"UPDATE questions SET ready = NULL WHERE frame_id IN ({_BURST})", names)
     db.execute(f"DELETE FROM requests WHERE kind != 'restore' AND frame_id IN ({_BURST})", names)
     if erased:

@@ -32,6 +32,7 @@ class Store:
         (state / "hub.db").touch(mode=0o640)
         self._db = open_database(state / "hub.db", MIGRATIONS)
         self._db.execute("PRAGMA secure_delete = ON")  # Deleted pictures are overwritten.
+        self._db.execute("PRAGMA temp_store = MEMORY")  # Nor are they copied to a temporary file.
         self._db.execute("PRAGMA busy_timeout = 100")  # Only scrubbing waits, and it tries again.
         self._lock = threading.Lock()
         self._unscrubbed = True  # The last run may have ended before it could.

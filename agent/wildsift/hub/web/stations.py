@@ -19,7 +19,8 @@ router = APIRouter()
 
 STATIONS_PER_PAGE = 100
 PLOTTED_DAYS, TABLED_DAYS = 30, 14
-_SHELF_NAMES = {"kept": "Kept", "aside": "Set aside", "asked": "Waiting for an answer"}
+_CHART = (480, 250)  # Narrow enough to read on a phone.
+_SHELF_NAMES = {"kept": "Kept", "aside": "Set aside", "asked": "Asked"}
 
 
 @router.get("/stations")
@@ -93,7 +94,8 @@ def _models(db: Database, camera: Camera) -> list[dict[str, Any]]:
 def _daily_chart(daily: Daily) -> Markup:
     names = [f"{day.day} {day:%b}" for day in daily.days]
     series = {_SHELF_NAMES[shelf]: counts for shelf, counts in daily.counts.items()}
-    return Markup(bar_chart(names, series, "Frames kept and set aside per day", "", "Frames"))
+    title = "Frames kept and set aside per day"
+    return Markup(bar_chart(names, series, title, y_label="Frames", size=_CHART))
 
 
 def _learning_chart(reports: list[ModelReport]) -> Markup | None:
@@ -107,7 +109,8 @@ def _learning_chart(reports: list[ModelReport]) -> Markup | None:
     labels, accuracy = zip(*points, strict=True)
     span = (min(50, *accuracy), 100)
     line = Line("Accuracy", labels, accuracy)
-    return Markup(line_chart([line], "Accuracy by number of labels", "Labels", "Accuracy, %", span))
+    title = "Accuracy by number of labels"
+    return Markup(line_chart([line], title, "Labels", "Accuracy, %", span, size=_CHART))
 
 
 def _heard(db: Database, camera: Camera) -> dict[str, Any]:

@@ -22,6 +22,14 @@ export async function refresh() {
     }
     part.replaceChildren(...fresh.childNodes);
   }
+  fetchFreePreviews();
+}
+
+// Where a station has no data limit, nobody has to ask for a page's previews.
+function fetchFreePreviews() {
+  const form = document.querySelector("form[data-automatic]");
+  form?.removeAttribute("data-automatic");
+  if (form) fetch(form.action, { method: "POST", redirect: "manual" }).then(refresh).catch(() => {});
 }
 
 async function keepFresh() {
@@ -36,3 +44,4 @@ async function keepFresh() {
   }
 }
 keepFresh();
+fetchFreePreviews();

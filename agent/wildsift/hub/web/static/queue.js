@@ -73,8 +73,8 @@ desk.handlers.answer = (card, label, species) => {
       const reply = await api(`frames/${card.key}/label`, { label, species });
       entry.id = reply.id;
       const erased = label === "person" ? ` The hub removed ${card.medium === "sound" ? "the clip" : "the burst's pictures"}.` : "";
-      const guess = reply.guess ? ` The model's guess: ${reply.guess}.` : "";
-      $("last").replaceChildren("You said ", element("b", {}, reply.label), `.${guess}${erased}`);
+      const guess = reply.guess ? ` The model had guessed ${reply.guess}.` : "";
+      $("last").replaceChildren("You said ", element("b", {}, reply.label), ` for the last one.${guess}${erased}`);
     } catch (error) {
       if (answered.includes(entry)) answered.splice(answered.indexOf(entry), 1);
       // The frame on the desk stays, so that a key meant for it cannot land on this one.
