@@ -71,3 +71,19 @@ def test_the_bandwidth_is_the_median_distance():
 
     assert Gaussian.fit(vectors).bandwidth == pytest.approx(np.median(pdist(vectors)))
     assert Gaussian.fit(np.ones((9, 4))).bandwidth == Gaussian.fit(vectors[:0]).bandwidth == 1
+
+
+@seeds
+def test_leaving_out_a_group_after_a_change_of_prior_equals_refitting(seed):
+    kernel, vectors, targets, noise, _ = problem(seed)
+    groups = np.random.default_rng(seed).integers(8, size=len(vectors))
+    refits = np.empty_like(targets)
+    for group in set(groups):
+        rest = groups != group
+        gp = GaussianProcess(kernel, vectors[rest], targets[rest], noise[rest], prior=0.3)
+        refits[~rest] = gp.mean(vectors[~rest])
+
+    gp = GaussianProcess(kernel, vectors, targets, noise, prior=-1.0)
+    gp.leave_one_out()
+    gp.set_prior(0.3)
+    np.testing.assert_allclose(gp.leave_one_out(groups), refits, atol=1e-6)

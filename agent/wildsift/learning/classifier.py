@@ -6,7 +6,7 @@ from scipy.special import expit, logit, ndtr
 from wildsift.learning import emoc
 from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.kernel import Blend, Floats, Gaussian, Indices, Kernel, squared_distances
-from wildsift.learning.layout import CUES, ODDS, SCENERY, STILL_ODDS
+from wildsift.learning.layout import CUES, ODDS, SCENERY, STILL_ODDS, VIEW
 from wildsift.learning.logistic import Odds
 from wildsift.terms import Method
 
@@ -15,11 +15,13 @@ MAX_LABELS = 1000  # Of more, the model keeps each class's newest.
 _NOISE: dict[Method, float] = {"paper": 0.1, "default": 0.2}
 _PRIOR, _PRIOR_DOUBT = Odds(1, 0), Odds(0.15, 1)
 _CALIBRATION, _CALIBRATION_DOUBT = Odds(3.5, 0), Odds(1, 0.3)
+_STRETCH = 1.5
 _MAX_SHIFT = 0.4  # Of the boundary, toward the commoner class's target.
 _FEW_RECENT = 30  # With fewer, the labelled frames help to describe the camera.
 _FEW = 3  # A class with fewer labels is looked for.
+_ALIKE = 0.9  # The similarity from which frames are near-duplicates.
 # The least score at each level of still odds. No threshold for discarding is as high as -0.01.
-_FLOOR = {-0.3: -3.0, 0.0: -0.01, 1.5: 0.0, 4.0: 0.6}
+_FLOOR = {-0.3: -3.0, 0.0: -0.01, 1.0: 0.0, 4.0: 0.6}
 
 
 def fit_kernel(method: Method, vectors: Floats) -> Kernel:
@@ -84,7 +86,7 @@ class Classifier:
         chance: Floats = (
             ndtr(mean / np.sqrt(self.variance(vectors) + self._noise))
             if self._bare
-            else expit(self._calibration.at(mean))
+            else expit(self._calibration.at(_stretched(mean)))
         )
         return chance
 
@@ -97,17 +99,46 @@ class Classifier:
         return scores
 
     def scene_distance(self, left: Floats, right: Floats) -> Floats:
-        """How unlike each pair's backgrounds are, from 0 to about 1."""
-        part = slice(None) if self._bare else SCENERY
-        return np.sqrt(squared_distances(self._rows(left)[:, part], self._rows(right)[:, part]))
+        """How unlike each pair's backgrounds are, from 0 to about 1, and 1 more across views."""
+        left, right = self._rows(left), self._rows(right)
+        if self._bare:
+            return np.sqrt(squared_distances(left, right))
+        distances = np.sqrt(squared_distances(left[:, SCENERY], right[:, SCENERY]))
+        distances += left[:, [VIEW]] != right[:, VIEW]
+        return distances
 
     def pick(
         self, pool: Floats, count: int, pending: Floats | None = None
     ) -> tuple[Indices, Floats]:
         """The frames best worth a label, and their EMOC. Near-duplicates of `pending` are not."""
-        asked = None if pending is None else self._rows(pending)
-        importance = None if self._bare else self._importance
-        return emoc.pick(self._gp, self._rows(pool), count, self._noise, asked, importance)
+        pool = self._rows(pool)
+        asked = pool[:0] if pending is None else self._rows(pending)
+        if self._bare:
+            return emoc.pick(self._gp, pool, count, self._noise, asked)
+        sought = self._search(pool, asked)[:count]
+        values = emoc.changes(self._gp, pool[sought], self._noise) if len(sought) else np.empty(0)
+        rest = np.delete(np.arange(len(pool)), sought)
+        asked = np.concatenate([asked, pool[sought]])
+        found, changes = emoc.pick(
+            self._gp, pool[rest], count - len(sought), self._noise, asked, self._importance
+        )
+        return np.append(sought, rest[found]), np.append(values, changes)
+
+    def _search(self, pool: Floats, pending: Floats) -> Indices:
+        """The likeliest frames of each class that has few labels. EMOC shuns what is likely."""
+        sought: list[int] = []
+        for side in self._scarce_sides():
+            had = (self._gp.targets == side).sum() + (side * self.score(pending) > 0).sum()
+            leaning = side * self.score(pool)
+            for _ in range(_FEW - had):
+                known = np.concatenate([self._gp.vectors, pending, pool[sought]])
+                fresh = self._gp.kernel(pool, known).max(axis=1, initial=0) < _ALIKE
+                if (leaning * fresh > 0).any():
+                    sought.append(int((leaning * fresh).argmax()))
+        return np.array(sought, np.intp)
+
+    def _scarce_sides(self) -> list[int]:
+        return [side for side in (1, -1) if (self._gp.targets == side).sum() < _FEW]
 
     def _adapt(self) -> None:
         """Fit to this camera what the default method adds to the process."""
@@ -119,13 +150,15 @@ class Classifier:
         if len(empties := vectors[targets < 0, STILL_ODDS]):
             # Where a bush always looks like an animal, it takes more to be kept for that.
             self._usual_still_odds = max(0.0, float(np.median(empties)) + 0.5)
-        held_out = self._gp.leave_one_out()
+        held_out = _stretched(self._gp.leave_one_out())
         self._calibration = _CALIBRATION.refit(held_out, targets, _CALIBRATION_DOUBT)
         if len(self._recent):
             # Labels are picked, so their classes' shares say little; the camera's own are needed.
-            share = expit(self._calibration.at(self._gp.mean(self._recent))).mean()
+            share = expit(self._calibration.at(_stretched(self._gp.mean(self._recent)))).mean()
             boundary = (logit(share) - self._calibration.offset) / self._calibration.slope
-            self._boundary = float(np.clip(boundary, -_MAX_SHIFT, _MAX_SHIFT))
+            self._boundary = float(
+                np.clip(np.arcsinh(boundary * _STRETCH) / _STRETCH, -_MAX_SHIFT, _MAX_SHIFT)
+            )
 
     def _scores(self, rows: Floats, means: Floats) -> Floats:
         if self._bare:
@@ -138,15 +171,20 @@ class Classifier:
 
     def _importance(self, mean: Floats, variance: Floats) -> Floats:
         """A change matters where it can turn a verdict, or show a class that is still missing."""
-        sides = [side for side in (-1, 1) if (self._gp.targets == side).sum() < _FEW]
-        if sides:
-            chances = expit(np.outer(sides, self._calibration.at(mean)))
+        if sides := self._scarce_sides():
+            chances = expit(np.outer(sides, self._calibration.at(_stretched(mean))))
             weights: Floats = (chances / chances.mean(axis=1, keepdims=True)).mean(axis=0)
             return weights
         return np.exp(-((mean - self._boundary) ** 2) / (2 * (variance + self._noise)))
 
     def _rows(self, vectors: Floats) -> Floats:
         return vectors.reshape(len(vectors), self._width).astype(np.float32, copy=False)
+
+
+def _stretched(means: Floats) -> Floats:
+    """Means level off near their targets, where log odds go on growing."""
+    stretched: Floats = np.sinh(_STRETCH * means) / _STRETCH
+    return stretched
 
 
 def _newest_of_each_class(targets: Floats, limit: int) -> Indices:

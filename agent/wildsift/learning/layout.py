@@ -2,7 +2,7 @@
 
 ODDS = 0  # The log odds of an animal before any label.
 STILL_ODDS = 1  # The same without what moved, which a resting animal does not.
-SCENE_NOVELTY = 2
+VIEW = 2  # A number that changes when the camera is moved or its scene transformed.
 CUES = slice(3, 24)
 SCENERY = slice(24, 24 + 512)  # The pooled features, folded to fewer numbers.
 

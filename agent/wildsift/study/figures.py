@@ -57,6 +57,9 @@ class Figures(BaseModel):
     version: str
     plan: Plan
     frames: dict[str, int]
+    bursts: int
+    sites: int
+    untested: list[str]  # Each site and light that had too little of a class.
     detector_threshold: float | None
     scenarios: dict[str, dict[Method, Outcome]]
     by_detector: dict[str, dict[Method, Outcome]]  # Table 3: where it does worst and best.
@@ -67,20 +70,14 @@ def sum_up(evaluation: Evaluation) -> Figures:
     sample = labelled.sample
     scenarios: dict[str, Runs] = {name: runs for name, runs in found.items() if name != "joint"}
     if "joint" in found:
-        pairs = zip(found["color"], found["gray"], strict=False)
-        scenarios |= {SEPARATE: [color + gray for color, gray in pairs], "joint": found["joint"]}
-    tested = {
-        site for runs in found.values() for run in runs for r in run for site in r.split.sites
-    }
-    frames = {
-        "animal": int((sample.targets > 0).sum()),
-        "background": int((sample.targets < 0).sum()),
-        "bursts": len(set(sample.bursts)),
-        "sites": len(set(sample.sites)),
-        "sites tested": len(tested),
-        "untested": len(sample.targets) - _frames_used(found),
-        **labelled.left_out,
-    }
+        lights = zip(found["color"], found["gray"], strict=False)
+        scenarios |= {SEPARATE: [color + gray for color, gray in lights], "joint": found["joint"]}
+    animals = int((sample.targets > 0).sum())
+    frames = {"animal": animals, "background": len(sample.targets) - animals}
+    frames |= {f"left out as {why}": count for why, count in labelled.left_out.items()}
+    pairs = set(zip(sample.sites.tolist(), sample.lights.tolist(), strict=True))
+    for light, runs in found.items():
+        pairs -= {(site, light) for run in runs for region in run for site in region.split.sites}
 
     def outcomes(groups: dict[str, Runs]) -> dict[str, dict[Method, Outcome]]:
         return {
@@ -98,15 +95,13 @@ def sum_up(evaluation: Evaluation) -> Figures:
         version=__version__,
         plan=plan,
         frames=frames,
+        bursts=len(set(sample.bursts)),
+        sites=len(set(sample.sites)),
+        untested=[f"{site}, {light}" for site, light in sorted(pairs)],
         detector_threshold=threshold,
         scenarios=outcomes(scenarios),
         by_detector=outcomes(extremes),
     )
-
-
-def _frames_used(scenarios: dict[Any, Runs]) -> int:
-    splits = [region.split for runs in scenarios.values() for run in runs for region in run]
-    return len(np.unique(np.concatenate([part for split in splits for part in split[1:]])))
 
 
 def _outcome(runs: Runs, method: Method, plan: Plan, targets: Floats) -> Outcome:

@@ -53,7 +53,7 @@ def embed_labelled(
         if frame.seen.light is None:
             left_out["unreadable"] += 1
         elif by_file[frame.path].label == "unsure":
-            left_out["labelled unsure"] += 1
+            left_out["unsure"] += 1
         elif frame.seen.id in known:  # A copy could lie on the other side of a split.
             left_out["copies"] += 1
         else:

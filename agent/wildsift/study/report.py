@@ -42,7 +42,10 @@ def write_report(evaluation: Evaluation, out: Path) -> list[str]:
 
 def _facts(figures: Figures) -> Iterator[str]:
     plan = figures.plan
-    yield "Frames: " + ", ".join(f"{n:,} {name}" for name, n in figures.frames.items() if n) + "."
+    frames = ", ".join(f"{count:,} {kind}" for kind, count in figures.frames.items() if count)
+    yield f"Frames: {frames}. Bursts: {figures.bursts:,}. Sites: {figures.sites:,}."
+    if figures.untested:
+        yield f"Not tested, for want of bursts of each class: {'; '.join(figures.untested)}."
     yield (
         f"Balanced accuracy in %, mean ± standard deviation of {plan.runs} runs,"
         f" each with {_START} starting labels and up to {plan.queries} queries a model."
@@ -55,7 +58,9 @@ def _facts(figures: Figures) -> Iterator[str]:
     if len(deployed) > 1:
         strategy = plan.strategies[0]
         errors = {name: 100 - o.per_image.final[strategy].mean for name, o in deployed.items()}
-        share = f" ({errors['default'] / errors['paper']:.0%} as many)" if errors["paper"] else ""
+        share = (
+            f" (a ratio of {errors['default'] / errors['paper']:.2f})" if errors["paper"] else ""
+        )
         yield (
             f"In the end, with {strategy} picks, the default method is wrong on"
             f" {errors['default']:.1f}% of frames and the paper's on {errors['paper']:.1f}%{share}."

@@ -4,6 +4,7 @@ Cues take no labels, so a vector is computed once and a corrected label gives th
 """
 
 import hashlib
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,18 +13,19 @@ import numpy as np
 from wildsift.learning import layout
 from wildsift.terms import Method
 from wildsift.vision.contrast import BurstCue, SceneCue
-from wildsift.vision.layers import Floats, peak
+from wildsift.vision.layers import Floats, median, peak
 from wildsift.vision.notes import Note, Spot
 from wildsift.vision.preview import Box
 from wildsift.vision.sight import Sight
 
 HISTORY = 40  # Remembered frames, one a burst.
-SCENE_CHANGED = 0.5  # The scene novelty above which a scene counts as changed.
 MAX_REST = 100  # Bursts after which something that has not moved is scenery.
 
 _RECALLED = 8  # A burst is compared with this many memories, those most like it.
 _TEXTURE, _FINE, _MIDDLE, _COARSE = range(4)  # A sight's layers.
 _UNKNOWN_MOTION = -2.0  # Between the burst cues of an empty frame and those of an animal.
+_SAME_VIEW = 0.5  # The median distance of cells up to which two frames show the same view.
+_VIEWS = 2048  # Numbers below this are exact in float16.
 _SPOT_CELLS = 6
 _FOCUS_SIDE = 0.4
 # A hash gives the same signs under every version of NumPy.
@@ -43,14 +45,7 @@ class Observation(NamedTuple):
 
 def recipe_id(method: Method) -> str:
     """Changes when the vectors would."""
-    return {"paper": "pooled-2", "default": "cues-1"}[method]
-
-
-def scene_novelty(vectors: Floats, method: Method) -> Floats:
-    """How unlike its camera's past most of each frame was. The paper's method cannot tell."""
-    if method == "paper":
-        return np.zeros(len(vectors), np.float32)
-    return vectors[:, layout.SCENE_NOVELTY].astype(np.float32)
+    return {"paper": "pooled-2", "default": "cues-2"}[method]
 
 
 def observe(burst: Sequence[Sight], past: Sequence[Memory], method: Method) -> list[Observation]:
@@ -83,11 +78,13 @@ def _observe(burst: list[Sight], past: Sequence[Memory]) -> list[Observation]:
     vectors, fine = _vectors(burst, evidence, scene, within), scene[_FINE]
     heat = fine.suspect + (within[_FINE].visitor + within[_TEXTURE].unusual if within else 0)
     emptiest = fine.novelty.mean(axis=(1, 2)).argmin()
+    new_view = zlib.crc32(burst[emptiest].pooled.tobytes()) % _VIEWS
     observations = []
     for frame, vector in enumerate(vectors):
         spot = _spot(fine, frame, float(vector[layout.STILL_ODDS]), ages, notes)
-        vector[layout.STILL_ODDS] = spot.odds
-        note = Note(spot if spot.odds > 0 else None, [cue.motion[frame] for cue in within])
+        view = _view(fine, frame, ages, notes, new_view)
+        vector[layout.STILL_ODDS], vector[layout.VIEW] = spot.odds, view
+        note = Note(view, spot if spot.odds > 0 else None, [cue.motion[frame] for cue in within])
         kept = note.to_bytes() if frame == emptiest else None
         observations.append(Observation(vector, _focus(heat[frame]), kept))
     return observations
@@ -116,7 +113,6 @@ def _vectors(
 
     vectors = np.empty((len(burst), layout.WIDTH), np.float32)
     vectors[:, layout.ODDS], vectors[:, layout.STILL_ODDS] = odds, still
-    vectors[:, layout.SCENE_NOVELTY] = scene[_FINE].overall
     vectors[:, layout.CUES] = np.vstack([looks, new, suspect, *moved]).T
     # Adding channels under random signs about keeps distances.
     signed = np.sqrt([sight.pooled for sight in burst]) * _SIGNS
@@ -132,7 +128,7 @@ def _spot(cue: SceneCue, frame: int, odds: float, ages: list[int], notes: list[N
     cells = np.argsort(cue.suspect[frame], axis=None)[-_SPOT_CELLS:].tolist()
     novelty, likeness = cue.novelty[frame].flat, cue.animal_like[frame].flat
     spots = [Spot(cells, float(novelty[cells].mean()), float(likeness[cells].mean()), odds)]
-    for apart, age, (old, _) in zip(cue.apart[frame], ages, notes, strict=True):
+    for apart, age, (_, old, _) in zip(cue.apart[frame], ages, notes, strict=True):
         if (
             old
             and old.age + age <= MAX_REST
@@ -144,9 +140,20 @@ def _spot(cue: SceneCue, frame: int, odds: float, ages: list[int], notes: list[N
     return max(spots, key=lambda spot: spot.odds)
 
 
+def _view(cue: SceneCue, frame: int, ages: list[int], notes: list[Note], new: int) -> int:
+    """That of the oldest memory that fits: a cow at the lens soon passes, a moved camera stays."""
+    if cue.overall[frame] > _SAME_VIEW:
+        return new
+    apart = median(cue.apart[frame].reshape(len(ages), -1), axis=1)
+    fitting = np.flatnonzero(apart <= max(_SAME_VIEW, apart.min()))
+    return notes[max(fitting, key=lambda memory: ages[memory])].view
+
+
 def _focus(heat: Floats) -> Box:
-    around = heat[:-1, :-1] + heat[1:, :-1] + heat[:-1, 1:] + heat[1:, 1:]
-    centre = (np.array(np.unravel_index(around.argmax(), around.shape)) + 1) / len(heat)
+    """A box around the hottest cell, centred on the warm cells near it."""
+    places = (np.indices(heat.shape).reshape(2, -1).T + 0.5) / len(heat)
+    near = (abs(places - places[heat.argmax()]) < _FOCUS_SIDE * 0.6).all(axis=1)
+    centre = places[near & (heat.ravel() >= heat.max() / 2)].mean(axis=0)
     top, left = (centre - _FOCUS_SIDE / 2).clip(0, 1 - _FOCUS_SIDE).tolist()
     return left, top, _FOCUS_SIDE, _FOCUS_SIDE
 

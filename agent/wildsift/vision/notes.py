@@ -21,20 +21,21 @@ class Spot(NamedTuple):
 
 
 class Note(NamedTuple):
+    view: int
     spot: Spot | None
     motion: list[Floats]  # For each layer, what moved within its burst. Empty for a lone frame.
 
     def to_bytes(self) -> bytes:
-        head = json.dumps([self.spot, [len(layer) for layer in self.motion]]).encode()
+        head = json.dumps([self.view, self.spot, [len(layer) for layer in self.motion]]).encode()
         steps = (np.rint(layer / _STEP).clip(0, 255).astype(np.uint8) for layer in self.motion)
         return b"".join([head, b"\n", *(layer.tobytes() for layer in steps)])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Note":
         offset = data.index(b"\n") + 1
-        spot, sides = json.loads(data[:offset])
+        view, spot, sides = json.loads(data[:offset])
         motion = []
         for side in sides:
             motion.append(np.ndarray((side, side), np.uint8, data, offset) * np.float32(_STEP))
             offset += side * side
-        return cls(Spot(*spot) if spot else None, motion)
+        return cls(view, Spot(*spot) if spot else None, motion)
