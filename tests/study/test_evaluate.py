@@ -12,7 +12,7 @@ SITES = ["north", "<b>south"]
 
 @pytest.fixture(scope="module")
 def survey(tmp_path_factory, model_file):
-    """Two sites in both lights, and a detector that is right in the north and blind in the south."""
+    """Two sites in both lights, and a detector that sees all in the north, none in the south."""
     folder, rng = tmp_path_factory.mktemp("survey"), np.random.default_rng(0)
     rows, images = ["file,label,site,burst"], []
     for site in SITES:
