@@ -47,7 +47,7 @@ bench: .venv/installed-dev $(if $(filter bench,$(MAKECMDGOALS)),$(if $(PEERED),.
 
 .venv/installed-dev: pyproject.toml | .venv/bin/pip
 	@echo "Installing wildsift and its development tools into .venv"
-	@$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	@touch $@ .venv/installed
 
 .venv-peers/installed: pyproject.toml benchmarks/peers.txt | .venv-peers/bin/pip

@@ -267,4 +267,5 @@ def test_memory_does_not_grow_with_the_records(export, format):
         tracemalloc.stop()
         return most
 
+    peak(2000)  # Fills pydantic's cache of strings, which has a fixed size.
     assert peak(200) + 100_000 > peak(2000)
