@@ -6,31 +6,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildsift.learning.kernel import Floats, Indices
+from wildsift.terms import Method
 
 WITNESSES = 2  # Bursts, so that no single label vouches for a scene.
-_LEEWAY = 2.0
+# One place in changing weather lies within this; snow, a fogged lens or another place beyond.
+REACH: dict[Method, float] = {"default": 0.47, "paper": 0.6}
 
 Distance = Callable[[Floats, Floats], Floats]
 
 
 class KnownScenes:
-    """The scenes labelled empty. They reach about as far as they differ among themselves."""
+    """The scenes of the frames that were labelled empty."""
 
-    def __init__(self, distance: Distance, vectors: Floats, bursts: Indices) -> None:
+    def __init__(self, distance: Distance, reach: float, vectors: Floats, bursts: Indices) -> None:
         order = np.argsort(bursts, kind="stable")
-        self._distance, self._vectors = distance, vectors[order]
+        self._distance, self._reach, self._vectors = distance, reach, vectors[order]
         self._starts = np.unique(bursts[order], return_index=True)[1]
-        self.reach = 0.0
-        if len(self._starts) > WITNESSES:
-            # A labelled frame's nearest burst is its own.
-            self.reach = _LEEWAY * float(np.median(self._nearest(self._vectors, WITNESSES + 1)))
 
     def include(self, vectors: Floats) -> NDArray[np.bool_]:
-        if len(self._starts) <= WITNESSES:
+        if len(self._starts) < WITNESSES:
             return np.zeros(len(vectors), bool)
-        return self._nearest(vectors, WITNESSES) <= self.reach
+        near = self._distance(vectors, self._vectors) <= self._reach
+        witnesses: Indices = np.logical_or.reduceat(near, self._starts, axis=1).sum(axis=1)
+        return witnesses >= WITNESSES
 
-    def _nearest(self, vectors: Floats, rank: int) -> Floats:
-        """The distance to the burst that is `rank`th nearest."""
-        by_burst = np.minimum.reduceat(self._distance(vectors, self._vectors), self._starts, axis=1)
-        return np.partition(by_burst, rank - 1, axis=1)[:, rank - 1]
+    def worth_a_look(self, vectors: Floats) -> int | None:
+        """Of frames from distinct bursts, the one whose unknown scene most others share."""
+        strange = np.flatnonzero(~self.include(vectors))
+        alike = (self._distance(vectors[strange], vectors[strange]) <= self._reach).sum(axis=1)
+        return int(strange[alike.argmax()]) if alike.max(initial=0) > WITNESSES else None

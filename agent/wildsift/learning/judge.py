@@ -1,5 +1,6 @@
 """What the labels of one camera and light allow a station to discard, and what it should ask."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ from numpy.typing import NDArray
 
 from wildsift.learning import strategies
 from wildsift.learning.classifier import Classifier
-from wildsift.learning.familiarity import WITNESSES, Distance, KnownScenes
-from wildsift.learning.kernel import Floats, Indices, squared_distances
+from wildsift.learning.familiarity import REACH, KnownScenes
+from wildsift.learning.kernel import Floats, Indices
+from wildsift.learning.layout import ODDS
 from wildsift.learning.metrics import balanced_accuracy
 from wildsift.learning.strategies import Picks
 from wildsift.learning.threshold import (
@@ -16,13 +18,15 @@ from wildsift.learning.threshold import (
     MIN_ANIMAL_BURSTS,
     MIN_EMPTY_BURSTS,
     earn_threshold,
+    lowest_of_each_burst,
+    suspicious_odds,
 )
-from wildsift.learning.verdict import UNFAMILIAR, UNTRAINED, Assessment
+from wildsift.learning.verdict import UNTRAINED, Assessment
 from wildsift.terms import Method, Strategy
 
 RECENT = 500  # How many of the newest vectors a judge is given.
 MAX_LESSONS_A_CLASS = 400
-LEAST_CHANGE = 0.03  # The EMOC under which an answer is not worth a person's time.
+LEAST_CHANGE = 0.01  # The EMOC under which an answer is not worth a person's time.
 _SOUGHT = 0.9  # The worth of an answer that discarding waits for.
 _CHUNK = 1000
 
@@ -66,11 +70,16 @@ class Judge:
         kept = worth_keeping(lessons.targets, lessons.bursts, lessons.audited_miss)
         vectors, targets, bursts, missed = self._lessons = lessons.only(kept)
         self._classifier = Classifier(method, vectors, targets, recent)
-        self._held_out = self._classifier.leave_one_out()
+        self._held_out = self._classifier.leave_one_out(bursts)
         self._threshold, blocker, doubted = earn_threshold(self._held_out, targets, bursts, missed)
         empty = targets < 0
-        self._scene_distance: Distance = lambda a, b: np.sqrt(squared_distances(a, b))
-        self._scenes = KnownScenes(self._scene_distance, vectors[empty], bursts[empty])
+        # Labels can teach a model to overlook a faint animal. What its cues say alone, they cannot.
+        self._suspicious_odds = (
+            np.inf if method == "paper" else suspicious_odds(vectors[empty, ODDS])
+        )
+        self._scenes = KnownScenes(
+            self._classifier.scene_distance, REACH[method], vectors[empty], bursts[empty]
+        )
         self._animal_bursts, self._empty_bursts = (
             np.unique(bursts[~empty]),
             np.unique(bursts[empty]),
@@ -87,13 +96,8 @@ class Judge:
         )
 
     def assess(self, vectors: Floats) -> list[Assessment]:
-        assessments = []
-        for start in range(0, len(vectors), _CHUNK):
-            chunk = vectors[start : start + _CHUNK].astype(np.float32)
-            scores, chances = self._classifier.score(chunk), self._classifier.p_animal(chunk)
-            facts = zip(scores.tolist(), chances.tolist(), self._scenes.include(chunk), strict=True)
-            assessments += [self._assess(*frame) for frame in facts]
-        return assessments
+        chunks = (vectors[start : start + _CHUNK] for start in range(0, len(vectors), _CHUNK))
+        return [opinion for chunk in chunks for opinion in self._assess(chunk.astype(np.float32))]
 
     def scene_changed(self, latest: Floats) -> bool:
         """Whether none of a camera's latest frames shows a scene that was labelled empty."""
@@ -104,22 +108,17 @@ class Judge:
     def seek(self, pool: Floats, bursts: Indices, count: int) -> Picks:
         """Frames whose labels discarding waits for, whatever they would teach the model."""
         scores = self._classifier.score(pool)
-        ranked = np.argsort(scores, kind="stable")
-        ranked = ranked[~np.isin(bursts[ranked], self._lessons.bursts)]
+        emptiest = lowest_of_each_burst(scores, bursts, ~np.isin(bursts, self._empty_bursts))
+        emptiest = emptiest[scores[emptiest] < 0]
         sought: list[int] = []
         if len(self._empty_bursts) < MIN_EMPTY_BURSTS:
-            sought += ranked[:1].tolist()
-        if self.standing.discarding:
-            sought += self._new_scene(pool, bursts, scores)
+            sought += emptiest[:1].tolist()
+        elif (strange := self._scenes.worth_a_look(pool[emptiest])) is not None:
+            sought.append(int(emptiest[strange]))
         if len(self._animal_bursts) < ANIMAL_BURSTS_TO_DELETE:
-            # Each false hope raises this bar, so a camera without animals is left in peace.
-            empties = self._held_out[self._lessons.targets < 0]
-            likely = ranked[
-                scores[ranked] > (np.quantile(empties, 0.9) if len(empties) else -np.inf)
-            ]
-            firsts = np.sort(np.unique(bursts[likely[::-1]], return_index=True)[1])
-            sought += likely[::-1][firsts][: (count + 1) // 2].tolist()
-        return [(index, _SOUGHT) for index in list(dict.fromkeys(sought))[:count]]
+            likely = (scores > 0) & ~np.isin(bursts, self._lessons.bursts)
+            sought += lowest_of_each_burst(-scores, bursts, likely)[: (count + 1) // 2].tolist()
+        return [(index, _SOUGHT) for index in sought[:count]]
 
     def pick(
         self,
@@ -134,7 +133,7 @@ class Judge:
         worthwhile = [
             (index, change / (change + LEAST_CHANGE))
             for index, change in zip(indices.tolist(), changes.tolist(), strict=True)
-            if change >= LEAST_CHANGE or not self.standing.discarding
+            if change >= LEAST_CHANGE
         ]
         known = np.concatenate([self._lessons.vectors, pending])
         candidates = strategies.Pool(
@@ -142,27 +141,20 @@ class Judge:
         )
         return strategies.pick(strategy, candidates, len(worthwhile), rng)
 
-    def _assess(self, score: float, chance: float, familiar: bool) -> Assessment:
-        if not self.standing.discarding:
-            reason = UNTRAINED
-        elif score >= self._threshold:
-            reason = "likely an animal" if score > 0 else "not surely empty"
-        else:
-            return Assessment(
-                score, chance, bool(familiar), "looks empty" if familiar else UNFAMILIAR
-            )
-        return Assessment(score, chance, False, reason)
-
-    def _new_scene(self, pool: Floats, bursts: Indices, scores: Floats) -> list[int]:
-        """The emptiest frame of the unfamiliar scene that most bursts show, if it recurs at all."""
-        strange = np.flatnonzero(~self._scenes.include(pool))
-        strange = strange[np.argsort(scores[strange], kind="stable")]
-        strange = strange[np.sort(np.unique(bursts[strange], return_index=True)[1])]
-        strange = strange[scores[strange] < 0]
-        alike = (self._scene_distance(pool[strange], pool[strange]) <= self._scenes.reach).sum(
-            axis=1
-        )
-        return [int(strange[alike.argmax()])] if alike.max(initial=0) > WITNESSES else []
+    def _assess(self, vectors: Floats) -> Iterator[Assessment]:
+        scores, chances = self._classifier.score(vectors), self._classifier.p_animal(vectors)
+        surely_empty = (scores < self._threshold) & (vectors[:, ODDS] < self._suspicious_odds)
+        doubts = {
+            UNTRAINED: np.full(len(scores), not self.standing.discarding),
+            "likely an animal": scores > 0,
+            "unfamiliar scene": ~self._scenes.include(vectors),
+            "not surely empty": ~surely_empty,
+        }
+        for frame, (score, chance) in enumerate(
+            zip(scores.tolist(), chances.tolist(), strict=True)
+        ):
+            doubt = next((doubt for doubt, holds in doubts.items() if holds[frame]), None)
+            yield Assessment(score, chance, doubt is None, doubt or "looks empty")
 
     def _summary(self, blocked: bool) -> str:
         animals, empties = len(self._animal_bursts), len(self._empty_bursts)

@@ -13,8 +13,12 @@ from wildsift.learning.kernel import Floats, Indices
 MIN_ANIMAL_BURSTS = 3
 MIN_EMPTY_BURSTS = 5
 ANIMAL_BURSTS_TO_DELETE = 20
-_HALFWAY_BURSTS = 5
-_BURSTS_PER_OUTLIER = 25
+_HALFWAY_BURSTS = 5  # With so many animal bursts, half of the way to the limit is earned.
+_BURSTS_PER_OUTLIER = 40
+_CEILING = 0.6  # As a share of the typical empty frame's score.
+_RESTING_SCORE = -0.01  # The classifier's floor for what may be a resting animal.
+_SUSPICIOUS_ODDS = -2.0
+_ODDS_OVER_TYPICAL = 1.5
 
 
 class Threshold(NamedTuple):
@@ -26,7 +30,7 @@ class Threshold(NamedTuple):
 def earn_threshold(
     scores: Floats, targets: Floats, bursts: Indices, audited_miss: NDArray[np.bool_]
 ) -> Threshold:
-    animals, empties = (_lowest_of_each_burst(scores, bursts, targets == t) for t in (1, -1))
+    animals, empties = (lowest_of_each_burst(scores, bursts, targets == t) for t in (1, -1))
     if len(animals) < MIN_ANIMAL_BURSTS or len(empties) < MIN_EMPTY_BURSTS:
         return Threshold(-np.inf, None, [])
     typical_animal, typical_empty = (float(np.median(scores[targets == t])) for t in (1, -1))
@@ -34,7 +38,7 @@ def earn_threshold(
     # The faintest animal sets the limit. Plenty of labels excuse a few, but never a miss.
     binding = [animals[len(animals) // _BURSTS_PER_OUTLIER], *np.flatnonzero(audited_miss)]
     faintest = int(min(binding, key=scores.__getitem__))
-    limit = min(float(scores[faintest]), 0.0)
+    limit = min(float(scores[faintest]), _CEILING * typical_empty, _RESTING_SCORE)
     start = min(typical_empty, limit)
     earned = len(animals) / (len(animals) + _HALFWAY_BURSTS)
 
@@ -45,7 +49,13 @@ def earn_threshold(
     )
 
 
-def _lowest_of_each_burst(scores: Floats, bursts: Indices, chosen: NDArray[np.bool_]) -> Indices:
+def suspicious_odds(empties: Floats) -> float:
+    """The label-free log odds from which a frame stays, given those of the labelled empties."""
+    typical = float(np.median(empties)) if len(empties) else -np.inf
+    return max(_SUSPICIOUS_ODDS, typical + _ODDS_OVER_TYPICAL)
+
+
+def lowest_of_each_burst(scores: Floats, bursts: Indices, chosen: NDArray[np.bool_]) -> Indices:
     """Frames of one burst are near-copies, so they count once. Lowest score first."""
     ranked = np.flatnonzero(chosen)[np.argsort(scores[chosen], kind="stable")]
     return ranked[np.sort(np.unique(bursts[ranked], return_index=True)[1])]

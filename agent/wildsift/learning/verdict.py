@@ -6,7 +6,6 @@ from typing import NamedTuple
 from wildsift.terms import Label, Verdict
 
 UNTRAINED = "too few labels"
-UNFAMILIAR = "unfamiliar scene"
 KEPT_WITH_BURST = "its burst has a kept frame"
 
 

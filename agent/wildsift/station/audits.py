@@ -29,11 +29,7 @@ def audits_due(store: Store, camera: str, light: Light) -> int:
         "SELECT count(*) FROM audits WHERE camera = ? AND light = ? AND drawn_at > ?",
         *(camera, light, since),
     )
-    first_seen = store.value(
-        f"SELECT seen FROM {_LISTS['bursts']} ORDER BY n LIMIT 1", camera, light
-    )
-    least = AUDITS_A_WEEK if first_seen is not None and first_seen <= since else 0
-    return int(max(round(asked / QUESTIONS_PER_AUDIT), least) - drawn)
+    return int(max(round(asked / QUESTIONS_PER_AUDIT), AUDITS_A_WEEK) - drawn)
 
 
 def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator) -> int | None:
@@ -52,7 +48,7 @@ def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator
         2 * len(earlier["bursts"]) + 1, lengths["discards"]
     )
     name = "discards" if discards_due else "bursts"
-    if not lengths[name]:
+    if len(earlier[name]) >= lengths[name]:  # More would mostly repeat.
         return None
 
     place, chance = draw(earlier[name], lengths[name], rng)

@@ -1,0 +1,96 @@
+"""Cameras put together from hillside's real vectors, and replayed through a real station.
+
+The vectors were computed once, in true time order. Computing them again from repeated pictures
+would make every empty frame match its own copy in the camera's past.
+"""
+
+import io
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+from PIL import Image
+
+from wildsift.labels import read_labels
+from wildsift.learning.kernel import Floats
+from wildsift.station.senses import Eye, load_senses
+from wildsift.station.settings import StationSettings
+from wildsift.study.embedding import embed_folder
+from wildsift.study.outcome import Outcome
+from wildsift.study.replay import Arrival, Habits, replay
+from wildsift.terms import DAY, Label, Method
+from wildsift.vision.bursts import GAP_S
+from wildsift.vision.cues import Observation
+from wildsift.vision.sight import Sight
+
+_START_S = 1.8e9
+
+
+class Shot(NamedTuple):
+    vector: Floats
+    label: Label
+
+
+Burst = list[Shot]
+
+
+def real_bursts(folder: Path, method: Method = "default", gap: float = GAP_S) -> list[Burst]:
+    labels = {row.file: row.label for row in read_labels(folder / "labels.csv")}
+    frames = embed_folder(folder.absolute(), [method], gap=gap)
+    return [
+        [Shot(frame.seen.vectors[method], labels[frame.path]) for frame in burst]
+        for _, burst in groupby(frames, lambda frame: frame.burst)
+    ]
+
+
+def rare_animals(bursts: Sequence[Burst], count: int, rng: np.random.Generator) -> list[Burst]:
+    """One burst in 100 is a real animal burst, none twice. The rest are any burst's empties."""
+    animals = [burst for burst in bursts if any(shot.label != "empty" for shot in burst)]
+    empties = [[shot for shot in burst if shot.label == "empty"] for burst in bursts]
+    empties = [burst for burst in empties if burst]
+    camera = [empties[index] for index in rng.integers(len(empties), size=count)]
+    visits = rng.choice(count, count // 100, replace=False)
+    for place, index in zip(visits, rng.permutation(len(animals)), strict=False):
+        camera[place] = animals[index]
+    return camera
+
+
+def replay_vectors(
+    bursts: Sequence[Burst], a_day: float, habits: Habits, seed: int, method: Method = "default"
+) -> Outcome:
+    """Each frame is a small stand-in picture whose last four bytes number its vector."""
+    shots: list[Shot] = []
+    picture = io.BytesIO()
+    Image.new("RGB", (64, 64), "green").save(picture, "JPEG")
+    with tempfile.TemporaryDirectory() as scratch:
+        arrivals = []
+        for number, burst in enumerate(bursts):
+            seconds, files = _START_S + number * DAY / a_day, []
+            for second, shot in enumerate(burst):
+                file = Path(scratch, f"{len(shots)}.jpg")
+                file.write_bytes(picture.getvalue() + len(shots).to_bytes(4))
+                os.utime(file, (seconds + second,) * 2)
+                files.append((file, shot.label))
+                shots.append(shot)
+            arrivals.append(Arrival(seconds, "camera", files))
+
+        settings = StationSettings(cameras=[Path(scratch)], method=method)
+        real_eye = load_senses(settings).eye
+        assert real_eye
+        blank = real_eye.look(picture.getvalue())
+
+        def look(data: bytes) -> Sight:
+            return replace(blank, light="color", flaw=None, width=int.from_bytes(data[-4:]))
+
+        def observe(sights: Sequence[Sight], *_: object) -> list[Observation]:
+            vectors = (shots[sight.width].vector.astype(np.float32) for sight in sights)
+            return [Observation(vector, None, None) for vector in vectors]
+
+        with patch("wildsift.station.scenes.observe", observe):
+            return replay(arrivals, settings, Eye("resampled", look), habits, seed)
