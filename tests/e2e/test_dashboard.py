@@ -167,6 +167,7 @@ def test_a_recording_is_heard_and_its_answer_changes_the_model(
     page.keyboard.press("h")
     wait_for(lambda: not on_disk(hub.state, clip.body))
     quiet = on_desk(page, other_than=voice)
+    expect(page.locator("#badge")).to_be_hidden()
     page.keyboard.press("n")
     wait_for(lambda: recorded(state, quiet).label == "empty")
 

@@ -74,6 +74,7 @@ def _start(folder: Path) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         command,
         cwd=folder,
+        env={},  # The hub's may hold secrets, and its line to systemd.
         user=account,
         group=account,
         extra_groups=[] if account else None,

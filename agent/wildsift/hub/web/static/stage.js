@@ -87,6 +87,9 @@ function follow() {
   if (!audio.paused) requestAnimationFrame(follow);
 }
 audio.onplay = follow;
+audio.onerror = () => {
+  if (card.blob) Object.assign($("badge"), { hidden: false, textContent: "This browser cannot play the clip. It needs Opus in Ogg." });
+};
 follow();
 
 $("play").onclick = () => (audio.paused ? play() : audio.pause());
