@@ -1,4 +1,5 @@
 import hashlib
+import os
 import tracemalloc
 import zipfile
 from datetime import UTC, datetime, timedelta
@@ -256,6 +257,13 @@ def test_a_package_touches_only_its_own_files_in_a_folder(export, tmp_path):
 def test_refusals(export, format, records, message):
     with pytest.raises(WildsiftError, match=message):
         export(format, records)
+
+
+@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo])
+def test_only_a_file_is_replaced(export, tmp_path, make):
+    make(tmp_path / "out")
+    with pytest.raises(WildsiftError, match="is not a file"):
+        export("csv")
 
 
 @pytest.mark.parametrize("format", ["csv", "megadetector", "coco", "camtrap-dp"])

@@ -11,6 +11,7 @@ from wildsift import __version__
 from wildsift.errors import WildsiftError
 from wildsift.export.dataset import Dataset
 from wildsift.export.jsonfile import write_json
+from wildsift.export.project import Project
 from wildsift.tables import write_csv
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
@@ -66,7 +67,7 @@ def _require_facts(dataset: Dataset) -> None:
         if missing := [fact for fact in facts if getattr(deployment, fact) is None]:
             owners.setdefault(", ".join(missing), []).append(f'"{camera}"')
     wanted = [f"{facts} for camera {', '.join(names)}" for facts, names in owners.items()]
-    if missing := [fact for fact, value in dataset.project if value is None]:
+    if missing := [f for f in Project.model_fields if getattr(dataset.project, f) is None]:
         wanted.insert(0, f"{', '.join(missing)} for the project")
     if wanted:
         raise MissingFactsError(f"Camtrap DP needs more facts. Give {'; '.join(wanted)}.")

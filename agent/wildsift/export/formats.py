@@ -53,6 +53,9 @@ def write_export(
     if format not in FORMATS:
         raise WildsiftError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     chosen = FORMATS[format]
+    # Renaming onto a device or pipe would replace it.
+    if out.exists() and not (out.is_file() or (out.is_dir() and chosen.write is write_camtrap)):
+        raise WildsiftError(f"{out} is not a file. Name one, such as export{chosen.suffix}.")
     out = out.resolve()
     try:
         beside = out if out.is_dir() else out.parent  # A rename cannot leave its file system.
