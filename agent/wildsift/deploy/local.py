@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,7 +30,7 @@ def run_locally(
 
     with embedded_broker() as broker, ThreadPoolExecutor() as pool:
         hub = HubSettings(state=settings.state, port=port, broker=broker)
-        workers = []
+        workers: list[Future[None]] = []
 
         def start_others() -> None:
             for work in (partial(run_hub, hub, stop, one_time_link=True), *others):
