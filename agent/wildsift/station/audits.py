@@ -7,8 +7,8 @@ from wildsift.station.store import Store
 from wildsift.terms import DAY, TARGETS, Light
 
 QUESTIONS_PER_AUDIT = 4
-AUDITS_A_WEEK = 2  # At least, however little else is asked.
-_WEEK = 7 * DAY
+AUDITS_IN_A_QUIET_WEEK = 2
+_SHARE_DAYS = 90  # So that a long quiet time does not stand in for the audits of a busy one.
 
 # Both lists grow only at their end.
 _LISTS = {
@@ -19,21 +19,24 @@ _ORDER = {"bursts": "n", "discards": "turn"}
 
 
 def audits_due(store: Store, camera: str, light: Light) -> int:
-    since = store.clock() - _WEEK
-    asked = store.value(
-        "SELECT count(*) FROM questions JOIN frames USING (n) WHERE questions.camera = ?"
-        " AND asked_at > ? AND light = ? AND n NOT IN (SELECT n FROM audits)",
-        *(camera, since, light),
-    )
-    drawn = store.value(
-        "SELECT count(*) FROM audits WHERE camera = ? AND light = ? AND drawn_at > ?",
-        *(camera, light, since),
-    )
-    return int(max(round(asked / QUESTIONS_PER_AUDIT), AUDITS_A_WEEK) - drawn)
+    def counts(days: float) -> tuple[int, int]:
+        """Other questions, and audits."""
+        scope = camera, light, store.clock() - days * DAY
+        return store.value(
+            "SELECT count(*) FROM questions JOIN frames USING (n) WHERE questions.camera = ?"
+            " AND light = ? AND asked_at > ? AND n NOT IN (SELECT n FROM audits)",
+            *scope,
+        ), store.value(
+            "SELECT count(*) FROM audits WHERE camera = ? AND light = ? AND drawn_at > ?", *scope
+        )
+
+    (asked, drawn), (asked_this_week, drawn_this_week) = counts(_SHARE_DAYS), counts(7)
+    weekly = 1 if asked_this_week else AUDITS_IN_A_QUIET_WEEK
+    return max(round(asked / QUESTIONS_PER_AUDIT) - drawn, weekly - drawn_this_week)
 
 
 def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator) -> int | None:
-    """Record one draw, and return its frame if a person has yet to be asked about it."""
+    """Record one draw and return its frame, unless its list is too short for another."""
     lengths = {
         name: store.value(f"SELECT count(*) FROM {rows}", camera, light)
         for name, rows in _LISTS.items()
@@ -48,7 +51,7 @@ def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator
         2 * len(earlier["bursts"]) + 1, lengths["discards"]
     )
     name = "discards" if discards_due else "bursts"
-    if len(earlier[name]) >= lengths[name]:  # More would mostly repeat.
+    if len(earlier[name]) >= lengths[name]:
         return None
 
     place, chance = draw(earlier[name], lengths[name], rng)
@@ -72,7 +75,7 @@ def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator
         *(camera, light, name, n, chance, store.clock(), label is None and verdict == "empty"),
         *(lengths["bursts"], lengths["discards"], discarded_bursts, longest),
     )
-    return None if label else n
+    return n
 
 
 def audit_findings(store: Store, camera: str, light: Light | None) -> dict[str, object]:

@@ -116,14 +116,16 @@ class Questions:
 
     def _audit(self, camera: str, light: Light) -> Iterator[str]:
         for _ in range(min(audits_due(self._store, camera, light), BATCH)):
-            n = draw_audit(self._store, camera, light, self._rng)
-            unasked = self._store.row(
-                f"SELECT 1 FROM frames WHERE n = ?1 AND {_NO_PERSON}"
-                " AND NOT EXISTS (SELECT 1 FROM questions WHERE n = ?1 AND open)",
+            if (n := draw_audit(self._store, camera, light, self._rng)) is None:
+                return
+            self._learners.changed.add((camera, light))  # Its answer may be known already.
+            unanswered = self._store.row(
+                f"SELECT 1 FROM frames LEFT JOIN labels ON frame = id WHERE n = ?1 AND {_NO_PERSON}"
+                " AND label IS NULL AND NOT EXISTS (SELECT 1 FROM questions WHERE n = ?1 AND open)",
                 n,
             )
             # A value like any other's, so that an audit is neither told apart nor left for last.
-            if n and unasked and (question := self._asking.ask(n, self._rng.uniform(0.5, 1))):
+            if unanswered and (question := self._asking.ask(n, self._rng.uniform(0.5, 1))):
                 yield question
 
     def _ask_picks(self, pool: list[sqlite3.Row], picks: Picks) -> Iterator[str]:
