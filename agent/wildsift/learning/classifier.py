@@ -16,12 +16,12 @@ _NOISE: dict[Method, float] = {"paper": 0.1, "default": 0.2}
 _PRIOR, _PRIOR_DOUBT = Odds(1, 0), Odds(0.15, 1)
 _CALIBRATION, _CALIBRATION_DOUBT = Odds(3.5, 0), Odds(1, 0.3)
 _STRETCH = 1.5
-_MAX_SHIFT = 0.4  # Of the boundary, toward the commoner class's target.
+_MAX_SHIFT = 0.6  # Of the boundary, toward the commoner class's target.
 _FEW_RECENT = 30  # With fewer, the labelled frames help to describe the camera.
 _FEW = 3  # A class with fewer labels is looked for.
 _ALIKE = 0.9  # The similarity from which frames are near-duplicates.
 # The least score at each level of still odds. No threshold for discarding is as high as -0.01.
-_FLOOR = {-0.3: -3.0, 0.0: -0.01, 1.0: 0.0, 4.0: 0.6}
+_FLOOR = {-0.3: -3.0, 0.0: -0.01, 1.5: 0.0, 3.5: 1.0}
 
 
 def fit_kernel(method: Method, vectors: Floats) -> Kernel:
@@ -149,7 +149,7 @@ class Classifier:
         self._gp.set_prior(lambda rows: np.tanh(prior.at(rows[:, ODDS]) / 2))
         if len(empties := vectors[targets < 0, STILL_ODDS]):
             # Where a bush always looks like an animal, it takes more to be kept for that.
-            self._usual_still_odds = max(0.0, float(np.median(empties)) + 0.5)
+            self._usual_still_odds = max(0.0, float(np.quantile(empties, 0.25)) + 0.5)
         held_out = _stretched(self._gp.leave_one_out())
         self._calibration = _CALIBRATION.refit(held_out, targets, _CALIBRATION_DOUBT)
         if len(self._recent):
