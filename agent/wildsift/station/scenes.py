@@ -3,23 +3,40 @@
 import functools
 import itertools
 import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 
 from wildsift.station.store import Store
 from wildsift.station.vectors import save_vector
 from wildsift.terms import Light, Method
 from wildsift.vision.bursts import MAX_FRAMES
 from wildsift.vision.cues import HISTORY, Memory, observe
+from wildsift.vision.layers import Floats, Layer
 from wildsift.vision.sight import Sight
 
 RECENT = 2 * MAX_FRAMES  # Sights kept beside the history, for the burst of a late frame.
+
+
+class _Stored(NamedTuple):
+    """An earlier sight whose layers stay on disk unless they are read."""
+
+    pooled: Floats
+    load: Callable[[], Sight]
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.load().layers
 
 
 class Scenes:
     def __init__(self, store: Store, method: Method) -> None:
         self._store = store
         self._method: Method = method
-        # Memory holds one scene's worth, however many cameras there are.
-        self._sight = functools.lru_cache(HISTORY + MAX_FRAMES)(self._load)
+        # These caps hold for the whole station, however many cameras it has.
+        self._sight = functools.lru_cache(RECENT)(self._load)
+        self._memory = functools.lru_cache(8 * HISTORY)(self._remember)
 
     def add(self, n: int, camera: str, sight: Sight) -> None:
         store = self._store
@@ -34,19 +51,28 @@ class Scenes:
             " ORDER BY scenes.light, seconds, path",
             burst,
         )
+        described = []
         for light, group in itertools.groupby(frames, key=lambda frame: frame["light"]):
             members = [frame["n"] for frame in group]
             sights = [self._sight(n) for n in members]
             observations = observe(sights, self._past(camera, light, burst), self._method)
             for n, seen in zip(members, observations, strict=True):
+                # One such vector would break every fit of its model. Unscored, the frame is kept.
+                if not np.isfinite(seen.vector).all():
+                    store.record_problem(f"{camera}: a frame is kept, as it cannot be described.")
+                    continue
                 save_vector(store, n, camera, light, seen.vector)
                 store.write("UPDATE frames SET focus = ? WHERE n = ?", json.dumps(seen.focus), n)
                 store.write("UPDATE scenes SET note = ? WHERE n = ?", seen.note, n)
+                described.append(n)
             self._forget(camera, light)
-        return [frame["n"] for frame in frames]
+        return described
 
     def _load(self, n: int) -> Sight:
         return Sight.from_bytes(self._store.value("SELECT sight FROM sights WHERE n = ?", n))
+
+    def _remember(self, n: int) -> _Stored:
+        return _Stored(self._sight(n).pooled, lambda: self._sight(n))
 
     def _past(self, camera: str, light: Light, burst: int) -> list[Memory]:
         rows = self._store.rows(
@@ -54,7 +80,7 @@ class Scenes:
             " AND scenes.light = ? AND note IS NOT NULL AND burst != ? ORDER BY turn DESC LIMIT ?",
             *(camera, light, burst, HISTORY),
         )
-        return [Memory(self._sight(n), note) for n, note in reversed(rows)]
+        return [Memory(self._memory(n), note) for n, note in reversed(rows)]
 
     def _forget(self, camera: str, light: Light) -> None:
         newest = "SELECT turn FROM scenes WHERE camera = ?1 AND light = ?2 {} ORDER BY turn DESC"

@@ -6,14 +6,14 @@ Cues take no labels, so a vector is computed once and a corrected label gives th
 import hashlib
 import zlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from wildsift.learning import layout
 from wildsift.terms import Method
 from wildsift.vision.contrast import BurstCue, SceneCue
-from wildsift.vision.layers import Floats, median, peak
+from wildsift.vision.layers import Floats, Layer, median, peak
 from wildsift.vision.notes import Note, Spot
 from wildsift.vision.preview import Box
 from wildsift.vision.sight import Sight
@@ -32,8 +32,17 @@ _FOCUS_SIDE = 0.4
 _SIGNS = np.where(np.frombuffer(hashlib.shake_256().digest(2048), np.int8) < 0, -1, 1)
 
 
+class Remembered(Protocol):
+    """What the cues read of an earlier sight. Only a few memories have their layers read."""
+
+    @property
+    def pooled(self) -> Floats: ...
+    @property
+    def layers(self) -> tuple[Layer, ...]: ...
+
+
 class Memory(NamedTuple):
-    sight: Sight
+    sight: Remembered
     note: bytes
 
 
