@@ -14,10 +14,11 @@ def frames(rng, targets, scene=0.0):
     return vectors.astype(np.float32)
 
 
-def judge(rng, animals, empties):
-    targets = np.r_[np.ones(animals), -np.ones(empties)]
-    lessons = Lessons(frames(rng, targets), targets, np.arange(len(targets)), targets == 0)
-    return Judge("paper", lessons, frames(rng, [1, -1] * 50))
+def judge(rng, animals, empties, people=0):
+    targets = np.r_[np.ones(people + animals), -np.ones(empties)]
+    bursts = np.arange(len(targets))
+    lessons = Lessons(frames(rng, targets), targets, bursts, targets == 0)
+    return Judge("paper", lessons, frames(rng, [1, -1] * 50), range(people))
 
 
 @pytest.fixture
@@ -41,6 +42,10 @@ def test_it_quarantines_before_it_may_delete(rng, animals, empties, discarding, 
     reasons = {opinion.reason for opinion in model.assess(frames(rng, [-1] * 50))}
     assert ("looks empty" in reasons) if discarding else (reasons == {UNTRAINED})
     assert not any(opinion.empty for opinion in model.assess(frames(rng, [1] * 200)))
+
+
+def test_people_do_not_earn_the_right_to_delete(rng):
+    assert judge(rng, 2, 20, people=30).standing[:2] == (True, False)
 
 
 def test_another_scene_is_never_empty_and_is_asked_about_once_it_recurs(rng):

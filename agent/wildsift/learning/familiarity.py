@@ -30,6 +30,11 @@ class KnownScenes:
         witnesses: Indices = np.logical_or.reduceat(near, self._starts, axis=1).sum(axis=1)
         return witnesses >= WITNESSES
 
+    def share_view(self, vectors: Floats) -> NDArray[np.bool_]:
+        """Whether the camera still points where it did. Distances across views start at 1."""
+        nearest: Floats = self._distance(vectors, self._vectors).min(axis=1)
+        return nearest < 1
+
     def worth_a_look(self, vectors: Floats) -> int | None:
         """Of frames from distinct bursts, the one whose unknown scene most others share."""
         strange = np.flatnonzero(~self.include(vectors))

@@ -1,6 +1,6 @@
 """What the labels of one camera and light allow a station to discard, and what it should ask."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ RECENT = 500  # How many of the newest vectors a judge is given.
 MAX_LESSONS_A_CLASS = 400
 LEAST_CHANGE = 0.01  # The EMOC under which an answer is not worth a person's time.
 _SOUGHT = 0.9  # The worth of an answer that discarding waits for.
+_MAX_SOUGHT_BURSTS = 100  # On a footpath, each likely animal is one more person.
 _CHUNK = 1000
 
 
@@ -40,9 +41,7 @@ class Lessons(NamedTuple):
     audited_miss: NDArray[np.bool_]
 
     def only(self, kept: Indices) -> "Lessons":
-        return Lessons(
-            self.vectors[kept], self.targets[kept], self.bursts[kept], self.audited_miss[kept]
-        )
+        return Lessons._make(column[kept] for column in self)
 
 
 class Standing(NamedTuple):
@@ -66,30 +65,29 @@ def worth_keeping(targets: Floats, bursts: Indices, audited_miss: NDArray[np.boo
 
 
 class Judge:
-    def __init__(self, method: Method, lessons: Lessons, recent: Floats) -> None:
+    def __init__(
+        self, method: Method, lessons: Lessons, recent: Floats, people: Sequence[int] = ()
+    ) -> None:
+        """`people` are the bursts with a person or vehicle, which earn no right to delete."""
         kept = worth_keeping(lessons.targets, lessons.bursts, lessons.audited_miss)
         vectors, targets, bursts, missed = self._lessons = lessons.only(kept)
-        self._classifier = Classifier(method, vectors, targets, recent)
-        self._held_out = self._classifier.leave_one_out(bursts)
-        self._threshold, blocker, doubted = earn_threshold(self._held_out, targets, bursts, missed)
-        empty = targets < 0
+        self._classifier = classifier = Classifier(method, vectors, targets, recent)
+        held_out = classifier.leave_one_out(bursts)
+        self._threshold, blocker, doubted = earn_threshold(held_out, targets, bursts, missed)
+
+        empties, empty_bursts = vectors[targets < 0], bursts[targets < 0]
+        self._scenes = KnownScenes(classifier.scene_distance, REACH[method], empties, empty_bursts)
         # Labels can teach a model to overlook a faint animal. What its cues say alone, they cannot.
-        self._suspicious_odds = (
-            np.inf if method == "paper" else suspicious_odds(vectors[empty, ODDS])
-        )
-        self._scenes = KnownScenes(
-            self._classifier.scene_distance, REACH[method], vectors[empty], bursts[empty]
-        )
-        self._animal_bursts, self._empty_bursts = (
-            np.unique(bursts[~empty]),
-            np.unique(bursts[empty]),
-        )
+        self._suspicious_odds = np.inf if method == "paper" else suspicious_odds(empties[:, ODDS])
+        self._empty_bursts = np.unique(empty_bursts)
+        self._full_bursts = np.unique(bursts[targets > 0])
+        self._animals_short = ANIMAL_BURSTS_TO_DELETE - len(np.setdiff1d(self._full_bursts, people))
 
         discarding = self._threshold > -np.inf
         self.standing = Standing(
             discarding,
-            discarding and blocker is None and len(self._animal_bursts) >= ANIMAL_BURSTS_TO_DELETE,
-            balanced_accuracy(targets, self._held_out) if discarding else None,
+            discarding and blocker is None and self._animals_short <= 0,
+            balanced_accuracy(targets, held_out) if discarding else None,
             self._summary(blocked=blocker is not None),
             None if blocker is None else int(kept[blocker]),
             kept[doubted].tolist(),
@@ -100,10 +98,11 @@ class Judge:
         return [opinion for chunk in chunks for opinion in self._assess(chunk.astype(np.float32))]
 
     def scene_changed(self, latest: Floats) -> bool:
-        """Whether none of a camera's latest frames shows a scene that was labelled empty."""
-        return (
-            self.standing.discarding and len(latest) > 0 and not self._scenes.include(latest).any()
-        )
+        """Whether none of a camera's latest frames is familiar, and animals are not the cause."""
+        if not self.standing.discarding or not len(latest) or self._scenes.include(latest).any():
+            return False
+        herd = (self._classifier.score(latest) > 0) & self._scenes.share_view(latest)
+        return bool(herd.mean() < 0.5)
 
     def seek(self, pool: Floats, bursts: Indices, count: int) -> Picks:
         """Frames whose labels discarding waits for, whatever they would teach the model."""
@@ -115,7 +114,7 @@ class Judge:
             sought += emptiest[:1].tolist()
         elif (strange := self._scenes.worth_a_look(pool[emptiest])) is not None:
             sought.append(int(emptiest[strange]))
-        if len(self._animal_bursts) < ANIMAL_BURSTS_TO_DELETE:
+        if self._animals_short > 0 and len(self._full_bursts) < _MAX_SOUGHT_BURSTS:
             likely = (scores > 0) & ~np.isin(bursts, self._lessons.bursts)
             sought += lowest_of_each_burst(-scores, bursts, likely)[: (count + 1) // 2].tolist()
         return [(index, _SOUGHT) for index in sought[:count]]
@@ -150,14 +149,12 @@ class Judge:
             "unfamiliar scene": ~self._scenes.include(vectors),
             "not surely empty": ~surely_empty,
         }
-        for frame, (score, chance) in enumerate(
-            zip(scores.tolist(), chances.tolist(), strict=True)
-        ):
+        for frame, score in enumerate(scores.tolist()):
             doubt = next((doubt for doubt, holds in doubts.items() if holds[frame]), None)
-            yield Assessment(score, chance, doubt is None, doubt or "looks empty")
+            yield Assessment(score, float(chances[frame]), doubt is None, doubt or "looks empty")
 
     def _summary(self, blocked: bool) -> str:
-        animals, empties = len(self._animal_bursts), len(self._empty_bursts)
+        animals, empties = len(self._full_bursts), len(self._empty_bursts)
         needs = {"an animal": MIN_ANIMAL_BURSTS - animals, "nothing": MIN_EMPTY_BURSTS - empties}
         if wanted := [f"{count} more with {what}" for what, count in needs.items() if count > 0]:
             return f"Keeps everything until more bursts are labelled: {' and '.join(wanted)}."
@@ -165,6 +162,6 @@ class Judge:
             return (
                 "Sets little aside and deletes nothing: a frame labelled as an animal looks empty."
             )
-        if (short := ANIMAL_BURSTS_TO_DELETE - animals) > 0:
+        if (short := self._animals_short) > 0:
             return f"Sets empty frames aside. Labels of {short} more animal bursts allow deleting."
         return "Sets empty frames aside."

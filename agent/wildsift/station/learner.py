@@ -118,7 +118,8 @@ class PictureLearner(Learner):
             np.array([row["burst"] for row in labelled], np.intp),
             np.array([row["missed"] for row in labelled], bool),
         )
-        self.judge = Judge(method, lessons, recent)
+        people = [row["burst"] for row in labelled if row["label"] in ("person", "vehicle")]
+        self.judge = Judge(method, lessons, recent, people)
 
     @property
     def may_delete(self) -> bool:

@@ -29,6 +29,7 @@ class Learners:
         self._learners: dict[Scope, Learner] = {}
         self._fitted_to: dict[Scope, int] = {}  # How many vectors there were.
         self._added: dict[Scope, int] = defaultdict(int)
+        self._unlearnt: dict[tuple[str, Light | None], int] = defaultdict(int)
         self._rescoring: dict[Scope, int] = {}  # Frames below this n may have an older model.
         self.changed: set[tuple[str, Light | None]] = set()  # Cameras and lights with news.
         self.active: set[tuple[str, Light | None]] = set()
@@ -60,11 +61,18 @@ class Learners:
             self.active.add(key)
             self.changed.add(key)
             if frame["label"]:
-                self.relearn(*key)
+                self._unlearnt[key] += 1
             groups[self._scope(*key)].append(frame)
         for scope, group in groups.items():
             self._added[scope] += len(group)
             self._learner(scope).score(group)
+
+    def learn_arrivals(self, backlog: bool) -> None:
+        """Learn the labels that were waiting for their frames: in a backlog, many at a time."""
+        for key, count in list(self._unlearnt.items()):
+            if not backlog or count > len(self.of(*key).lessons) / 2:
+                del self._unlearnt[key]
+                self.relearn(*key)
 
     def rescore(self) -> bool:
         """Bring some frames up to date, newest first. False if all are."""
@@ -82,7 +90,7 @@ class Learners:
 
     @property
     def up_to_date(self) -> bool:
-        return not self._rescoring
+        return not (self._rescoring or self._unlearnt)
 
     def trusted_models(self) -> list[str]:
         """The models whose "empty" is enough to delete a frame."""
@@ -93,7 +101,8 @@ class Learners:
         return self.of(frame["camera"], frame["light"]).suggest(stack(rows)[0]) if rows else {}
 
     def _current(self) -> Iterator[Learner]:
-        return (one for scope, one in self._learners.items() if scope not in self._rescoring)
+        behind = {*self._rescoring, *(self._scope(*key) for key in self._unlearnt)}
+        return (one for scope, one in self._learners.items() if scope not in behind)
 
     def _scope(self, camera: str, light: Light | None) -> Scope:
         return Scope(self._regions.get(camera, (camera,)), light)

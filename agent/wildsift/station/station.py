@@ -78,6 +78,7 @@ class Station:
         with store.transaction():
             self._asking.expire()
             backlog = self.takes_frames and self._take_frames()
+            self.learners.learn_arrivals(backlog)
             busy = self.learners.rescore()
             busy |= self._ask(backlog)
             busy |= not backlog and self._exhibits.save_keepsake()
