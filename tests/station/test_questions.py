@@ -1,9 +1,11 @@
 """What a station asks, and what the answers let it discard."""
 
 import io
+import itertools
 
+import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from tests.station.rig import Rig, burst, sha
 from wildsift.link.messages import ModelReport, Question
@@ -88,12 +90,15 @@ def test_a_label_that_blocks_discarding_is_named_and_asked_once_more(trained):
     rig.answer({wrong["id"]: "animal"}, revision=7)
     rig.work()
     assert [(q.frame, q.recheck) for q in rig.mail(Question) if q.recheck] == [(wrong["id"], 7)]
+    assert f"Check the label of {wrong['path'].decode()}" in model(rig).summary
+    assert not rig.station.learners.trusted_models()
 
     rig.answer({wrong["id"]: "animal"}, revision=8)
     assert not [q for q in answer_all(rig, truth) if q.frame == wrong["id"]]
     rig.answer({wrong["id"]: "empty"}, revision=9)
     answer_all(rig, truth)
     assert rig.status()["quarantined"] >= 0.9 * before
+    assert rig.station.learners.trusted_models()
 
 
 def test_an_audited_miss_restores_its_burst_and_tightens_the_threshold(trained):
@@ -116,6 +121,25 @@ def test_an_audited_miss_restores_its_burst_and_tightens_the_threshold(trained):
     assert rig.status()["quarantined"] < before - len(mates)
     assert model(rig).discards_with_animal.low > 0
     assert model(rig).animals_missed.estimate > 0
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_a_motionless_animal_is_never_set_aside(trained, length):
+    rig = trained()
+    picture = next(frame.data for frame in burst(301, True) if frame.label == "animal")
+    pixels, rng = np.asarray(Image.open(io.BytesIO(picture))), np.random.default_rng(0)
+    resting = []
+    for minute, second in itertools.product(range(10), range(length)):
+        exif, out = Image.Exif(), io.BytesIO()
+        taken = f"2026:06:01 12:0{minute}:0{second}"
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken
+        noisy = rng.normal(pixels, 1.5).clip(0, 255).astype(np.uint8)
+        Image.fromarray(noisy).save(out, "JPEG", quality=90, exif=exif)
+        resting.append(rig.put(f"rest-{minute}-{second}.jpg", out.getvalue()))
+    rig.catch_up()
+    assert rig.status()["quarantined"] > 0
+    assert len({rig.frame(frame)["burst"] for frame in resting}) == 10
+    assert not any(rig.frame(frame)["looks_empty"] for frame in resting)
 
 
 def turned(data):
