@@ -38,6 +38,10 @@ def test_a_wrong_empty_label_is_doubted_too():
     assert earn(np.ones(10), np.r_[EMPTIES, 1.1]).doubted == [21]
 
 
+def test_a_model_that_tells_nothing_apart_doubts_few_labels():
+    assert len(earn(np.linspace(-1, 1, 20), np.linspace(-1, 1, 20)).doubted) == 3
+
+
 def test_an_audited_miss_is_never_excused():
     animals = np.r_[np.ones(60), -0.9]
     assert earn(animals, missed=[60]).score < -0.9 < earn(animals).score

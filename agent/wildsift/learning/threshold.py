@@ -15,6 +15,7 @@ MIN_EMPTY_BURSTS = 5
 ANIMAL_BURSTS_TO_DELETE = 20
 _HALFWAY_BURSTS = 5  # With so many animal bursts, half of the way to the limit is earned.
 _BURSTS_PER_OUTLIER = 40
+_LABELS_PER_DOUBT = 20
 _CEILING = 0.6  # As a share of the typical empty frame's score.
 _RESTING_SCORE = -0.01  # The classifier's floor for what may be a resting animal.
 _SUSPICIOUS_ODDS = -2.0
@@ -24,7 +25,7 @@ _ODDS_OVER_TYPICAL = 1.5
 class Threshold(NamedTuple):
     score: float  # Minus infinity until it is earned.
     blocker: int | None  # The label that holds it under most empty frames.
-    doubted: list[int]  # Labels that score like the other class, worst first.
+    doubted: list[int]  # Labels that score like the other class, the blocker first.
 
 
 def earn_threshold(
@@ -43,10 +44,11 @@ def earn_threshold(
     earned = len(animals) / (len(animals) + _HALFWAY_BURSTS)
 
     excess = np.where(targets > 0, typical_empty - scores, scores - max(typical_animal, 0))
-    doubted = np.argsort(-excess)[: np.count_nonzero(excess > 0)].tolist()
-    return Threshold(
-        start + earned * (limit - start), faintest if excess[faintest] > 0 else None, doubted
-    )
+    blocker = faintest if excess[faintest] > 0 else None
+    # A weak model contradicts many labels, and is itself the likelier to be wrong.
+    worst = np.argsort(-excess)[: 1 + len(scores) // _LABELS_PER_DOUBT].tolist()
+    doubted = [label for label in dict.fromkeys([faintest, *worst]) if excess[label] > 0]
+    return Threshold(start + earned * (limit - start), blocker, doubted)
 
 
 def suspicious_odds(empties: Floats) -> float:

@@ -123,7 +123,7 @@ class _Season:
         (self._folder.path / arrival.camera).mkdir(exist_ok=True)
         for original, label in arrival.files:
             self._delivered += 1
-            relative = f"{arrival.camera}/{self._delivered:08}{original.suffix}"
+            relative = f"{arrival.camera}/{self._delivered:08}-{original.name[-60:]}"
             copy = shutil.copy2(original, self._folder.path / relative)
             self.truth[content_id(Path(copy))] = label
             self._station.intake.hints.add(self._folder, os.fsencode(relative))
