@@ -214,7 +214,8 @@ def test_paths_start_at_the_folder_that_holds_all_cameras(export, cameras, paths
 def test_notes_name_a_misspelt_camera_and_times_without_offset(export):
     rows = read_csv(export("csv", deployments={"Foret": DEPLOYMENT}))
     assert rows[0]["time"] == "2026-03-28T13:00:00"
-    assert f"Foret but none for {CAMERA}" in export.summary.notes[0]
+    assert "Foret is unused" in export.summary.notes[0]
+    assert f"compare the name with {CAMERA}" in export.summary.notes[0]
     assert "no UTC offset" in export.summary.notes[1]
 
 
@@ -277,3 +278,28 @@ def test_memory_does_not_grow_with_the_records(export, format):
 
     peak(2000)  # Fills pydantic's cache of strings, which has a fixed size.
     assert peak(200) + 100_000 > peak(2000)
+
+
+def test_a_deployment_that_fits_no_camera_is_named_even_if_each_camera_has_one(export):
+    export("coco", deployments={CAMERA: DEPLOYMENT, "Foret": Deployment(clock_correction_s=60)})
+    assert any("Foret" in note and CAMERA in note for note in export.summary.notes)
+
+    recorder = [one.model_copy(update={"camera": "pond"}) for one in SOUND]
+    export("coco", SEASON + recorder, deployments={"pond": DEPLOYMENT})
+    assert not any("pond" in note for note in export.summary.notes)
+
+
+def test_a_recording_runs_on_through_a_change_of_daylight_saving(export):
+    clock = Deployment(time_zone="Europe/Berlin", clock_follows_daylight_saving=True)
+    night = {"medium": "sound", "taken": datetime(2026, 10, 25, 1, 30)}
+    segment = record("owl.wav", start_s=7200, end_s=7205, **night)
+    (row,) = read_csv(export("csv", [segment], deployments={CAMERA: clock}))
+    assert row["time"] == "2026-10-25T02:30:00+01:00"
+
+
+def test_sound_that_was_heard_without_a_detection_names_its_model(export):
+    heard = record("a.wav", 1, medium="sound", start_s=0, end_s=5)
+    waiting = record("b.wav", 2, medium="sound", start_s=0, end_s=5, model="")
+    rows = read_csv(export("csv", [heard, waiting]))
+    said = [(row["observation"], row["decider"]) for row in rows]
+    assert said == [("unsure", "wildsift m1"), ("unclassified", "")]

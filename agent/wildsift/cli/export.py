@@ -45,9 +45,9 @@ def export(
     deployments: DeploymentsOption = None,
     project: ProjectOption = None,
 ) -> None:
-    """Write the records of a station or hub for other tools, discarded frames included."""
+    """Write a station's or hub's records for other tools. Discarded frames are included."""
     state = state or existing_state()
-    if (state / "station.db").exists() and not hub:
+    if not hub and _means_station(state):
         from wildsift.station.records import read_deployments, read_records
     elif (state / "hub.db").exists() or hub:
         from wildsift.hub.records import read_deployments, read_records
@@ -56,6 +56,22 @@ def export(
     if out.resolve() in (state.resolve() / "station.db", state.resolve() / "hub.db"):
         raise WildsiftError(f"{out} is the state itself. Choose another --out.")
     export_records(format, read_records(state), read_deployments(state), deployments, project, out)
+
+
+def _means_station(state: Path) -> bool:
+    """A station that has seen nothing does not hide the hub in its folder."""
+    from wildsift.hub.enrolment import enrolled_stations
+    from wildsift.station.records import read_records
+
+    if not (state / "station.db").exists():
+        return False
+    if not (state / "hub.db").exists():
+        return True
+    if not any(read_records(state)):
+        return False
+    if enrolled_stations(state):
+        print("These are this machine's own records. Add --hub for the fleet's.", file=sys.stderr)
+    return True
 
 
 def export_records(
@@ -85,4 +101,4 @@ def export_records(
         ) from error
     for note in summary.notes:
         print(note, file=sys.stderr)
-    print(f"Wrote {summary.records:,} records to {out}.")
+    print(f"Wrote {summary.records:,} record{'s' * (summary.records != 1)} to {out}.")

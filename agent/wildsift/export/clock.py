@@ -26,17 +26,19 @@ class Clock:
         if self.end and not self.end.tzinfo:
             self.end = self.end.replace(tzinfo=self._kept)
 
-    def true_time(self, taken: datetime) -> datetime:
+    def true_time(self, taken: datetime, later_s: float = 0) -> datetime:
+        """Of the moment `later_s` after the clock showed `taken`, as in a long recording."""
         zone = self._kept
         if not zone and self._zone and _is_steady(self._zone, taken.year):
             zone = self._zone
         try:
+            shift = self._correction + timedelta(seconds=later_s)
             if not taken.tzinfo:
                 taken = taken.replace(tzinfo=zone)
             if (offset := taken.utcoffset()) is None:
-                return taken + self._correction
+                return taken + shift
             # Adding within a zone would count wall-clock hours, not real ones.
-            moment = taken.replace(tzinfo=timezone(offset)) + self._correction
+            moment = taken.replace(tzinfo=timezone(offset)) + shift
             return moment.astimezone(zone or self._zone or moment.tzinfo)
         except OverflowError:  # A broken clock, at the very edge of the calendar.
             return taken

@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from wildsift.export.clock import Clock
@@ -90,7 +90,7 @@ class Dataset:
     ) -> None:
         self.project = project
         self.counts: Counter[str] = Counter()  # Records per camera.
-        self.left_out = 0  # Records of a medium that the format cannot hold.
+        self.left_out: Counter[str] = Counter()  # Those of a medium that the format cannot hold.
         self.without_offset: set[str] = set()  # Cameras, known after one pass.
         self.outside: Counter[str] = Counter()  # Records outside the deployment, likewise.
         self._species: set[str] = set()
@@ -127,9 +127,7 @@ class Dataset:
                 stem, suffix = posixpath.splitext(path)
                 path = f"{stem}~{record.frame[:8]}{suffix}"
             clock = self.clocks[record.camera]
-            time = clock.true_time(record.taken)
-            if record.start_s:
-                time += timedelta(seconds=record.start_s)
+            time = clock.true_time(record.taken, record.start_s or 0)
             if not time.tzinfo:
                 self.without_offset.add(record.camera)
             if not (covered := clock.covers(time)):
@@ -142,7 +140,7 @@ class Dataset:
     ) -> Iterator[tuple[object, ...]]:
         for record in records:
             if record.medium not in media:
-                self.left_out += 1
+                self.left_out[record.camera] += 1
                 continue
             self.counts[record.camera] += 1
             if record.label == "animal":

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from wildsift.records import Record
 from wildsift.terms import Label
 
-# A kept frame counts as not empty only above this probability; otherwise nobody knows.
+# From this probability on, the model's word counts as an animal or a detection.
 LIKELY = 0.5
 
 Observation = Label | Literal["unclassified"]
@@ -32,13 +32,15 @@ def find(record: Record, burst_labels: Collection[str]) -> Finding:
         if record.detections:
             best = max(record.detections.values())
             return Finding("animal", best, record.detections, "model", "animal")
+        if record.model:  # It misses too many faint calls to vouch for silence.
+            return Finding("unsure", None, {}, "model", subject)
         return Finding("unclassified", None, {}, None, subject)
     p_animal = record.p_animal
     if record.verdict == "empty":
         return Finding("empty", None if p_animal is None else 1 - p_animal, {}, "model", subject)
     if p_animal is None:
         return Finding("unclassified", None, {}, None, subject)
-    if p_animal > LIKELY:
+    if p_animal >= LIKELY:
         return Finding(subject, p_animal, {}, "model", subject)
     return Finding("unsure", None, {}, "model", subject)
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -99,20 +99,20 @@ def _nothing_to_export(chosen: Format, dataset: Dataset) -> str:
 
 
 def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) -> Iterator[str]:
-    unused = sorted(given.keys() - dataset.counts.keys())
-    if unused and (bare := sorted(dataset.counts.keys() - given.keys())):
+    if unused := given.keys() - dataset.counts.keys() - dataset.left_out.keys():
+        bare = dataset.counts.keys() - given.keys()
         yield (
-            f"There is a deployment for {', '.join(unused)} but none for {', '.join(bare)}:"
-            " check the cameras' names."
+            f"The deployment of {_some(unused)} is unused, as no record has that camera:"
+            f" compare the name with {_some(bare or dataset.counts)}."
         )
     if dataset.left_out:
         yield (
             f"{chosen.title} holds only {chosen.media[0]} records:"
-            f" {dataset.left_out:,} others are left out, and csv has them."
+            f" {dataset.left_out.total():,} others are left out, and csv has them."
         )
     if dataset.without_offset and chosen.write in (write_table, write_coco):
         yield (
-            f"Times of {', '.join(sorted(dataset.without_offset))} have no UTC offset:"
+            f"Times of {_some(dataset.without_offset)} have no UTC offset:"
             " give the deployment's time_zone and start."
         )
     for camera, count in dataset.outside.items():
@@ -120,3 +120,9 @@ def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) ->
             f"{count:,} records of {camera} lie outside its deployment:"
             " check its start, end and clock_correction_s."
         )
+
+
+def _some(cameras: Collection[str], most: int = 5) -> str:
+    """So that a note on a whole fleet still shows its cure."""
+    more = f" and {len(cameras) - most:,} more" if len(cameras) > most else ""
+    return ", ".join(sorted(cameras)[:most]) + more
