@@ -1,5 +1,7 @@
 """The labelling desk in Chromium, with a scripted station."""
 
+import zipfile
+
 import pytest
 from playwright.sync_api import expect
 
@@ -172,3 +174,32 @@ def test_downloading_an_export(station, open_page):
     page.get_by_label("Title").fill("Ridge survey")
     page.get_by_role("button", name="Download").click()
     expect(page.locator("#notes")).to_contain_text("latitude")
+
+
+def test_camtrap_dp_takes_the_cameras_facts_from_a_table(station, open_page, tmp_path):
+    station.send(records(record(1, p_animal=0.9)))
+    page = open_page("/export")
+    page.get_by_label("Camtrap DP").check()
+    page.get_by_label("Title").fill("Lynx")
+    page.get_by_label("Contact").fill("Field office")
+    page.get_by_label("Sampling design").select_option("targeted")
+    page.get_by_label("Capture method").select_option("timeLapse")
+
+    def download(latitude, encoding):
+        (table := tmp_path / "cameras.csv").write_text(
+            "camera;place;lat;lon;start;end;time zone\r\n"
+            f"north/ridge;Crête;{latitude};8,1;1.4.2026;30.6.2026;Europe/Berlin\r\n",
+            encoding,
+        )
+        page.get_by_label("Deployments table").set_input_files(table)
+        page.get_by_role("button", name="Download").click()
+
+    download("47,9", "cp1252")
+    expect(page.locator("#notes")).to_contain_text("cameras.csv is not UTF-8")
+    download("479", "utf-8")
+    expect(page.locator("#notes")).to_contain_text("The deployments table row 2: latitude")
+    with page.expect_download() as saved:
+        download("47,9", "utf-8-sig")
+    with zipfile.ZipFile(saved.value.path()) as package:
+        assert "Crête,47.9,8.1" in package.read("deployments.csv").decode()
+        assert "2026-05-01T06:00:01+02:00" in package.read("media.csv").decode()

@@ -109,6 +109,16 @@ def test_a_late_duplicate_does_not_reopen_an_answered_question_but_a_recheck_doe
     assert [r.label for r in read_records(desk.state)] == ["animal"]
 
 
+def test_undo_gives_the_earlier_label_back_to_its_author(desk):
+    desk.receive(records(record(1), record(2, label="empty", labelled_by="ana")))
+    with desk.store.writing() as db:
+        labels.give(db, frames.find(db, "north", frame_id(1)), "animal", [], "ben", desk.now)
+    for number in (1, 2):
+        desk.act(labels.undo, number, desk.label(number, "vehicle").id)
+    said = [(r.label, r.labelled_by) for r in read_records(desk.state)]
+    assert said == [("animal", "ben"), ("empty", "ana")]
+
+
 def test_a_question_waits_a_while_for_its_crop_and_then_expires(desk):
     desk.receive(question(1, parts=["preview", "crop"]), preview(1))
     assert desk.waiting == 0

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.hub.rig import START, RunningHub, ScriptedStation, frame_id, question, record, records
-from tests.support import free_port, wait_for
+from tests.support import free_port, wait_for, wildsift
 from wildsift.hub import enrolment, fleet, webhook
 from wildsift.hub.inbox import Inbox
 from wildsift.hub.records import read_records
@@ -23,6 +23,7 @@ from wildsift.hub.store import Store, reading
 from wildsift.link.client import Incoming
 from wildsift.link.messages import Ack, CameraHealth, Health, ModelReport, new_id
 from wildsift.link.topics import topic
+from wildsift.station.store import Store as StationStore
 from wildsift.terms import DAY
 
 SHELF = "/stations/north/frames?camera=ridge&shelf="
@@ -155,6 +156,13 @@ def test_an_export_has_the_hubs_labels_and_names_what_it_lacks(station, client):
     assert ",=Red fox" not in reply.text
     assert "time_zone" in reply.headers["Export-Notes"]
     assert "latitude" in client.post("/api/export", format="camtrap-dp").json["detail"]
+
+
+def test_a_station_that_has_seen_nothing_does_not_hide_the_hubs_export(hub, station, tmp_path):
+    station.send(records(record(1)))
+    StationStore(hub.state, "trial", time.time).close()
+    done = wildsift("export", "--state", hub.state, "--format", "csv", "--out", tmp_path / "a.csv")
+    assert "Wrote 1 record " in done.stdout
 
 
 def test_odd_messages_break_no_page(station, client):

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from wildsift.errors import WildsiftError
 from wildsift.hub import labels, questions
 from wildsift.hub.broker import broker_for, lacks_broker
-from wildsift.hub.enrolment import revoked_stations
+from wildsift.hub.enrolment import own_address, revoked_stations
 from wildsift.hub.inbox import Inbox
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.store import Database, Store
@@ -27,6 +27,7 @@ NO_BROKER = (
 )
 _TICK_S = 1.0
 _STUCK_S = 60.0
+_HEAD_START_S = 0.5  # For the hub's own Mosquitto, or every start would log a failure to connect.
 
 
 class Exchange:
@@ -34,6 +35,7 @@ class Exchange:
         self._store = store
         self._inbox = Inbox(settings.storage)
         self._idle = lacks_broker(settings)
+        self._head_start_s = _HEAD_START_S if own_address(settings) else 0
         self._revoked: set[str] | None = None
         self._disk_problem: str | None = None
         self._turned = time.monotonic()
@@ -55,6 +57,7 @@ class Exchange:
             if self._idle:
                 log.warning(NO_BROKER)
             else:
+                stop.wait(self._head_start_s)
                 self.link.start()
                 stack.callback(self.link.stop)
             while not stop.is_set():

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 
+from wildsift.export.finding import LIKELY
 from wildsift.hub import privacy
 from wildsift.hub.store import Database
 from wildsift.link.messages import Answer
@@ -10,7 +11,6 @@ from wildsift.records import Record
 from wildsift.vision.bursts import seconds
 
 UNREPORTED = -1
-LIKELY = 0.5  # From this probability on, the model's word counts as an animal or a detection.
 
 
 def find(db: Database, station: str, frame: str) -> sqlite3.Row | None:

@@ -66,7 +66,7 @@ def give(
 
 
 def undo(db: Database, frame: sqlite3.Row, answer_id: str, person: str, now: float) -> None:
-    """Put back the label from before an answer, and ask its question again."""
+    """Put back the label from before an answer, in its author's name, and ask again."""
     given = frames.answers(db, frame["id"])
     if not given or given[0].id != answer_id:
         raise WildsiftError("This label has been changed since. Correct it under History.")
@@ -75,8 +75,12 @@ def undo(db: Database, frame: sqlite3.Row, answer_id: str, person: str, now: flo
         # A label from elsewhere is known only until the station reports the new one.
         record = Record.model_validate_json(frame["record"])
         if record.label and record.labelled_at != given[0].at:
-            before = Answer(frame=record.frame, label=record.label, species=record.species)
-    give(db, frame, before.label if before else None, before.species if before else [], person, now)
+            facts = record.model_dump(include={"frame", "label", "species"})
+            before = Answer(**facts, by=record.labelled_by)
+    if before and before.label:
+        give(db, frame, before.label, before.species, before.by or person, now)
+    else:
+        give(db, frame, None, [], person, now)
     db.execute("UPDATE questions SET open = 1 WHERE frame_id = ?", (frame["id"],))
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 from typing import Any
 
+from wildsift.export.finding import LIKELY
 from wildsift.hub import frames, media, questions, requests, species, words
 from wildsift.hub.store import Database
 from wildsift.records import Record
@@ -86,6 +87,6 @@ def guess(db: Database, frame: sqlite3.Row) -> str | None:
         return ", ".join(names) or "no bird"
     if (chance := record.p_animal) is None:
         return None
-    if chance >= frames.LIKELY:
+    if chance >= LIKELY:
         return f"not empty ({words.percent(chance)})"
     return f"empty ({words.percent(1 - chance)})"

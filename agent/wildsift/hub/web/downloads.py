@@ -13,10 +13,12 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from wildsift.errors import WildsiftError
+from wildsift.export import deployments as deployment_table
 from wildsift.export.formats import FORMATS, write_export
 from wildsift.export.project import CaptureMethod, Project, SamplingDesign
 from wildsift.hub.records import read_deployments, read_records
 from wildsift.hub.web.context import Visiting
+from wildsift.records import Deployment
 
 router = APIRouter()
 
@@ -24,6 +26,7 @@ router = APIRouter()
 class Order(Project):
     format: str
     station: str | None = None
+    deployments: str | None = None  # The text of a table, as for --deployments.
 
 
 @router.get("/export")
@@ -46,6 +49,8 @@ def download(visit: Visiting, order: Order) -> Response:
     folder = Path(tempfile.mkdtemp(prefix="wildsift-"))
     out = folder / f"{station or 'wildsift'}-{order.format}-{date.today()}{kind.suffix}"
     try:
+        if order.deployments:
+            deployments = _with_table(deployments, order.deployments, folder)
         summary = write_export(order.format, records, deployments, order, out)
     except BaseException:
         shutil.rmtree(folder)
@@ -57,3 +62,12 @@ def download(visit: Visiting, order: Order) -> Response:
         filename=out.name,
         background=BackgroundTask(shutil.rmtree, folder),
     )
+
+
+def _with_table(known: dict[str, Deployment], text: str, folder: Path) -> dict[str, Deployment]:
+    path = folder / "deployments.csv"
+    path.write_bytes(text.encode())
+    try:
+        return deployment_table.read_deployments(path, known)
+    except WildsiftError as error:
+        raise WildsiftError(str(error).replace(str(path), "The deployments table")) from None

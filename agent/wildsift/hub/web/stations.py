@@ -85,6 +85,7 @@ def _models(db: Database, camera: Camera) -> list[dict[str, Any]]:
             "light": light,
             "report": reports[light][-1] if light in reports else None,
             "daily": _daily_chart(daily[light]) if light in daily else None,
+            "days": len(daily[light].days) if light in daily else 0,
             "learning": _learning_chart(reports.get(light, [])),
         }
         for light in sorted(reports.keys() | daily.keys())
