@@ -103,8 +103,11 @@ def test_without_a_config_it_takes_the_stations_own_options(machine, tmp_path):
     found = results(machine.wildsift("doctor", *options).output)
     assert "no folder to watch" in found["config"]
     assert found["speed"].startswith("ok")
+    (model := tmp_path / "own.tflite").write_text("not a model")
+    options += ["--name", "north", "--model", model]
     found = failures(machine.wildsift("doctor", tmp_path / "absent", *options).output)
     assert "mount its drive" in found["rights"]
+    assert "own.tflite" in found["model"]
 
 
 def test_a_misspelt_setting(machine, plain):

@@ -46,7 +46,7 @@ def hub(
     state: State = None,
     port: Annotated[int | None, typer.Option(help="The dashboard's port. [default: 8470]")] = None,
 ) -> None:
-    """Run the dashboard for a fleet of stations, or manage its users and stations."""
+    """Run a fleet's dashboard, or manage its users and stations."""
     context.obj = config, {"broker.url": broker, "state": state, "port": port}
     if context.invoked_subcommand is None:
         from wildsift.hub.server import run_hub
@@ -63,7 +63,7 @@ def user(
     config: Config = None,
     state: State = None,
 ) -> None:
-    """Add a user or set a new password, which is asked for or read from standard input."""
+    """Add a user or set a new password. It is asked for, or read from standard input."""
     from wildsift.hub import accounts
 
     folder = _settings(context, config, {"state": state}).state

@@ -16,7 +16,7 @@ def fetch(
         Path | None, typer.Option(help="Also copy it here, for a station without internet.")
     ] = None,
 ) -> None:
-    """Download and check a model, or mend a damaged one, and print its path."""
+    """Download a model and print its path. A damaged one is replaced."""
     from wildsift.modelkit.models import ensure_model
 
     path = ensure_model(name)
