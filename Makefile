@@ -15,10 +15,12 @@ help:
 demo: .venv/installed
 	@$(BIN)/wildsift demo
 
-# The shell expands FOLDER, so that spaces and quotes in it are safe.
+# FOLDER reaches the shell as typed, so that spaces, quotes and $ in it are safe. Only bash expands
+# the ~ of FOLDER=~/camera by itself.
+override export FOLDER := $(value FOLDER)
 run: $(if $(value FOLDER),.venv/installed)
 	@test -n "$$FOLDER" || { echo "Name the camera's folder: make run FOLDER=..." >&2; exit 2; }
-	@$(BIN)/wildsift run -- "$$FOLDER"
+	@case "$$FOLDER" in "~/"*) FOLDER="$$HOME/$${FOLDER#??}";; esac; $(BIN)/wildsift run -- "$$FOLDER"
 
 TEST_FLAGS ?= --numprocesses 2 --dist loadfile
 test: .venv/installed-dev
