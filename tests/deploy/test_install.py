@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import ROOT, program
 from wildsift.deploy import layout
+from wildsift.deploy.config import station_config
 from wildsift.deploy.needs import Need
 from wildsift.deploy.unit import render_unit
 from wildsift.errors import WildsiftError
@@ -40,6 +41,14 @@ def check_unit(unit):
 @pytest.mark.parametrize("role", ["station", "hub"])
 def test_shipped_units_verify_and_are_hardened(role):
     check_unit(ROOT / f"systemd/wildsift-{role}.service")
+
+
+def test_a_folder_of_recordings_is_a_recorder_as_it_is_to_the_station_command(machine, tmp_path):
+    (pond := tmp_path / "pond").mkdir()
+    (pond / "20260501_060000.wav").touch()
+    (empty := tmp_path / "ridge").mkdir()
+    settings = station_config([pond, empty]).settings
+    assert (settings.cameras, settings.recorders) == ([empty], [pond])
 
 
 def test_station(machine, camera, model_file):

@@ -26,9 +26,12 @@ Remove = Annotated[
 @app.command()
 def station(
     folders: Annotated[
-        list[Path] | None, typer.Argument(help="Camera folders, added to those it has.")
+        list[Path] | None,
+        typer.Argument(help="Added to those it has. One with only recordings is a recorder's."),
     ] = None,
-    recorder: Annotated[list[Path] | None, typer.Option(help="A recorder's folder.")] = None,
+    recorder: Annotated[
+        list[Path] | None, typer.Option(help="A recorder's, even if empty.")
+    ] = None,
     enrollment: Annotated[
         Path | None, typer.Option(help="The folder that `wildsift hub enroll` wrote.")
     ] = None,

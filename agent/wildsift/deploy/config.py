@@ -10,6 +10,7 @@ import tomlkit
 from wildsift import SHIPPED
 from wildsift.deploy import layout, needs
 from wildsift.errors import WildsiftError
+from wildsift.folders import medium_of
 from wildsift.modelkit.runtime import open_interpreter
 from wildsift.settings import load_settings
 from wildsift.station.settings import StationSettings
@@ -35,6 +36,8 @@ def station_config(
 ) -> Config:
     """Folders are added to those it has, so that a second run never drops a camera."""
     before = load_settings(StationSettings, _existing("station"), {})
+    heard = [folder for folder in cameras if _is_recorder(folder, before)]
+    cameras, recorders = [one for one in cameras if one not in heard], [*recorders, *heard]
     changes: dict[str, object] = {"name": before.name}  # It must outlive the host's name.
     files = {"model": model, "sound_model": sound_model}
     if enrollment:
@@ -71,6 +74,14 @@ def station_config(
         copies |= {folder / file.relative_to(source.parent): file for file in (source, *beside)}
         changes[key] = str(folder / source.name)
     return _amend("station", changes, copies)
+
+
+def _is_recorder(folder: Path, before: StationSettings) -> bool:
+    """As for `wildsift station`, but a folder that is installed keeps its kind."""
+    real = folder.resolve()
+    if real in before.recorders:
+        return True
+    return real not in before.cameras and folder.is_dir() and medium_of(folder) == "sound"
 
 
 def _existing(role: layout.Role) -> Path | None:

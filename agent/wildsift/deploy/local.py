@@ -1,5 +1,6 @@
 """Station, broker and hub in one process, for a person at this machine."""
 
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory
 from wildsift.hub.server import run_hub
 from wildsift.hub.settings import HubSettings
 from wildsift.link.broker import embedded_broker
+from wildsift.link.client import Link
 from wildsift.settings import load_settings
 from wildsift.station.daemon import run_station
 from wildsift.station.settings import StationSettings
@@ -28,6 +30,8 @@ def run_locally(
     if not {"delete", "delete_after_days"} & discard.model_fields_set:
         discard.delete = False  # A trial on a laptop must never cost a picture.
 
+    # The link to open should be the last line on the screen, not news of a broker of our own.
+    logging.getLogger(Link.__module__).setLevel(logging.WARNING)
     with embedded_broker() as broker, ThreadPoolExecutor() as pool:
         hub = HubSettings(state=settings.state, port=port, broker=broker)
         workers: list[Future[None]] = []
