@@ -45,6 +45,7 @@ class Link:
     ) -> None:
         self.connected = False  # True once subscribed, so that no reply can be missed.
         self.connections = 0
+        self.handshakes = 0  # Refused ones too, as they cost the same bytes.
         self.resent_bytes = 0  # paho repeats what was under way when a connection broke.
         self.window = WINDOW
         self.problem: str | None = None  # Why it is not connected, with the cure.
@@ -54,12 +55,14 @@ class Link:
         self._inbox: queue.Queue[Incoming] = queue.Queue(INBOX)
         self._unconfirmed: deque[int] = deque()  # Sizes; a broker confirms in order.
         self._stopping = False
-        self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+        self._thread: threading.Thread | None = None
+        self._refused = self._thrifty = False
+        self._waits: tuple[int, int] | None = None
 
         # A clean session: brokers lose queues, and amqtt mishandles resumed sessions.
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=True)
         client.connect_timeout = 20
-        client.reconnect_delay_set(1, 120)
+        self._pace()
         if broker.username:
             client.username_pw_set(broker.username, broker.read_password())
         if broker.tls:
@@ -75,16 +78,25 @@ class Link:
 
     def start(self) -> None:
         self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_S)
-        self._thread.start()
+        # Only with its own thread does paho leave all writing to it. Two writers corrupt TLS.
+        self._client.loop_start()
+        self._thread = self._client._thread
 
     def stop(self) -> None:
         self._stopping = True
         self._client.disconnect()
-        self._thread.join(timeout=2)
+        if self._thread:
+            self._thread.join(timeout=2)
+
+    def spare_bytes(self, thrifty: bool) -> None:
+        """Be slow to connect again, or no longer."""
+        self._thrifty = thrifty
+        self._pace()
 
     @property
     def alive(self) -> bool:
-        return self._thread.is_alive()
+        """An error in a callback ends the network thread."""
+        return bool(self._thread and self._thread.is_alive())
 
     @property
     def room(self) -> int:
@@ -101,9 +113,17 @@ class Link:
         for _ in range(self._inbox.qsize()):
             yield self._inbox.get_nowait()
 
-    def _run(self) -> None:
-        # An error in a callback ends this thread, which its owner sees through `alive`.
-        self._client.loop_forever(retry_first_connection=True)
+    def _pace(self) -> None:
+        """Trying a broker that is out of reach is free; each handshake is paid for."""
+        waits = 600 if self._thrifty else 1, 1800 if self._refused or self._thrifty else 120
+        if waits != self._waits:  # Setting them starts the doubling anew.
+            self._waits = waits
+            self._client.reconnect_delay_set(*waits)
+
+    def _shook_hands(self, refused: bool) -> None:
+        self.handshakes += 1
+        self._refused = refused
+        self._pace()
 
     def _fail(self, problem: str) -> None:
         self.connected = False
@@ -113,6 +133,7 @@ class Link:
             self._wake.set()
 
     def _on_connect(self, _c: Client, _u: object, _f: object, code: ReasonCode, _p: object) -> None:
+        self._shook_hands(refused=code.is_failure)
         if code.is_failure:
             self._fail(
                 f"The broker at {self._broker.url} refused the login ({code})."
@@ -125,6 +146,8 @@ class Link:
     def _on_connect_fail(self, *_: object) -> None:
         error = sys.exception()  # paho calls this while handling the error, and passes none.
         untrusted = isinstance(error, ssl.SSLCertVerificationError)
+        if untrusted:
+            self._shook_hands(refused=True)
         cure = "broker.ca_file and this clock" if untrusted else "broker.url and that it runs"
         self._fail(f"Cannot reach the broker at {self._broker.url}: {error}. Check {cure}.")
 

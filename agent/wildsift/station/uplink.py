@@ -44,7 +44,7 @@ class Uplink:
         self._inbox: list[Incoming] = []  # Kept until committed, since not every sender resends.
         self._allowance = float(MESSAGE_BURST)
         self._looked_at = time.monotonic()
-        self._connections = self._resent_bytes = 0
+        self._connections = self._handshakes = self._resent_bytes = 0
         self._send_from = 0.0
         self._saved_at = time.monotonic()
         self._session = ""
@@ -56,8 +56,7 @@ class Uplink:
         """Apply some of the messages that have come. True if more wait."""
         elapsed, self._looked_at = time.monotonic() - self._looked_at, time.monotonic()
         self._allowance = min(self._allowance + elapsed * MESSAGES_PER_S, MESSAGE_BURST)
-        if self.link.connected:
-            station.budget.charge(elapsed / KEEPALIVE_S * KEEPALIVE_BYTES)
+        self._charge_upkeep(station.budget, elapsed)
         dropped = 0
         for incoming in self.link.receive():
             station.budget.count(len(incoming.subject) + len(incoming.payload))
@@ -92,7 +91,7 @@ class Uplink:
         if not self.link.connected:
             return
         if reconnected := self._connections != self.link.connections:
-            self._begin_session(budget)
+            self._begin_session()
         # Counts change with every frame, which is not worth a metered link's bytes.
         urgent = list(store.alerts.values()), station.controls
         pause: float = 600 if budget.limit else 2
@@ -112,11 +111,17 @@ class Uplink:
         self.link.publish(*self._farewell, retain=True)
         self.link.stop()
 
-    def _begin_session(self, budget: Budget) -> None:
-        connections, resent = self.link.connections, self.link.resent_bytes
-        budget.charge(CONNECTION_BYTES * (connections - self._connections))
+    def _charge_upkeep(self, budget: Budget, elapsed: float) -> None:
+        link = self.link
+        handshakes, resent = link.handshakes, link.resent_bytes
+        budget.charge(CONNECTION_BYTES * (handshakes - self._handshakes))
         budget.charge(resent - self._resent_bytes)
-        self._connections, self._resent_bytes = connections, resent
+        budget.charge(link.connected * elapsed / KEEPALIVE_S * KEEPALIVE_BYTES)
+        self._handshakes, self._resent_bytes = handshakes, resent
+        link.spare_bytes(not budget.has_left(1.0))
+
+    def _begin_session(self) -> None:
+        self._connections = self.link.connections
         self._session, self._send_from = new_id(), time.monotonic() + GREETING_S
 
     def _apply(self, station: Station) -> None:
