@@ -2,25 +2,29 @@
 
 The station goes from a file in its folder to a verdict in its database: scan, hash, decode,
 network, cues, score and commits. It has labels and a full scene history. The others stop at
-the pooled vector. Run it with .venv-peers/bin/python (see peers.txt) and WILDSIFT_DATA.
+the pooled vector. Each side has a process of its own, since page faults are a third of a full
+decode, and another side's freed memory would hide them. The tuned rival shows what is left
+without them. Run it with .venv-peers/bin/python (see peers.txt) and WILDSIFT_DATA.
 """
 
+import ctypes
 import hashlib
+import multiprocessing
 import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
-from datetime import datetime, timedelta
-from functools import partial
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from PIL import Image
 
-from benchmarks.rivals import Network, Pixels, full_decode, lean_decode, plain_int8, timm_float
+from benchmarks import rivals
+from benchmarks.shots import retimed
 from wildsift.folders import media_files
 from wildsift.link.messages import Answer
 from wildsift.settings import load_settings
@@ -29,13 +33,12 @@ from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.station.store import Store
 from wildsift.vision.cues import HISTORY
-from wildsift.vision.decode import capture_time
 
-ROUNDS = 3
+ROUNDS = 5
 LABELS = 156
 BURST = 3
 RESAMPLING = Image.Resampling.BILINEAR  # Quicker than the station's bicubic.
-EXIF_TIME = "%Y:%m:%d %H:%M:%S"
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # Of glibc's mallopt.
 
 
 class Camera:
@@ -50,14 +53,10 @@ class Camera:
         self.station = Station(self.settings, self.store, load_senses(self.settings))
 
     def shoot(self, originals: list[Path]) -> list[Path]:
-        """Copies with new times, and so with new content, in bursts an hour apart."""
         copies = []
         for original in originals:
-            hours, seconds = divmod(self.written, BURST)
-            taken = datetime(2025, 1, 1) + timedelta(hours=hours, seconds=seconds)
-            old, new = (f"{when:{EXIF_TIME}}".encode() for when in (capture_time(original), taken))
             copies.append(self.folder / f"{self.written:05}.jpg")
-            copies[-1].write_bytes(original.read_bytes().replace(old, new))
+            copies[-1].write_bytes(retimed(original, self.written, BURST))
             self.written += 1
         return copies
 
@@ -82,34 +81,73 @@ class Camera:
         self.catch_up()
 
 
-class Rival(NamedTuple):
-    title: str
-    decode: Callable[[Path, Image.Resampling], Pixels]
-    network: Network
-
-    def embed(self, paths: list[Path]) -> None:
-        for path in paths:
-            self.network(self.decode(path, RESAMPLING))
+Side = Callable[[list[Path], Path], Iterator[float]]  # Yields the seconds of each round.
 
 
-def cpu_seconds(work: Callable[[], None]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+def station(originals: list[Path], scratch: Path) -> Iterator[float]:
+    camera = Camera(Path(tempfile.mkdtemp(dir=scratch)))
+    camera.teach(originals)
+    while True:
+        camera.shoot(originals)
+        start = time.process_time()
+        camera.catch_up()
+        yield time.process_time() - start
 
 
-def compare(originals: list[Path], rivals: list[Rival]) -> list[float]:
-    """Median milliseconds a frame, the station's first. The sides take turns."""
-    with tempfile.TemporaryDirectory() as root:
-        camera = Camera(Path(root))
-        camera.teach(originals)
-        rounds = []
-        for _ in range(ROUNDS):
-            camera.shoot(originals)
-            sides = [camera.catch_up, *(partial(rival.embed, originals) for rival in rivals)]
-            rounds.append([1000 * cpu_seconds(side) / len(originals) for side in sides])
-        camera.store.close()
-    return [statistics.median(side) for side in zip(*rounds, strict=True)]
+def plain(originals: list[Path], scratch: Path) -> Iterator[float]:
+    return _embed(originals, rivals.full_decode, rivals.plain_int8(scratch / "plain.tflite"))
+
+
+def tuned(originals: list[Path], scratch: Path) -> Iterator[float]:
+    """The plain baseline with no spare copy, and an allocator told to keep its memory."""
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**30)
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**25)
+    return _embed(originals, rivals.lean_decode, rivals.plain_int8(scratch / "plain.tflite"))
+
+
+def paper(originals: list[Path], scratch: Path) -> Iterator[float]:
+    return _embed(originals, rivals.full_decode, rivals.timm_float())
+
+
+def _embed(
+    originals: list[Path],
+    decode: Callable[[Path, Image.Resampling], rivals.Pixels],
+    network: rivals.Network,
+) -> Iterator[float]:
+    while True:
+        start = time.process_time()
+        for path in originals:
+            network(decode(path, RESAMPLING))
+        yield time.process_time() - start
+
+
+SIDES: dict[str, Side] = {
+    "wildsift": station,
+    "plain int8": plain,
+    "same, tuned": tuned,
+    "timm float32": paper,
+}
+_running: dict[Side, Iterator[float]] = {}
+
+
+def _turn(side: Side, originals: list[Path], scratch: Path) -> float:
+    if side not in _running:
+        _running[side] = side(originals, scratch)
+    return next(_running[side])
+
+
+def compare(originals: list[Path], scratch: Path) -> list[float]:
+    """Median milliseconds a frame. The sides take turns."""
+    with ExitStack() as stack:
+        fresh = multiprocessing.get_context("spawn")
+        pools = {
+            side: stack.enter_context(ProcessPoolExecutor(1, fresh)) for side in SIDES.values()
+        }
+        rounds = [
+            [pool.submit(_turn, side, originals, scratch).result() for side, pool in pools.items()]
+            for _ in range(ROUNDS)
+        ]
+    return [1000 * statistics.median(side) / len(originals) for side in zip(*rounds, strict=True)]
 
 
 def main() -> None:
@@ -120,18 +158,14 @@ def main() -> None:
         "rainforest, 8 MP": media_files(data / "rainforest", "picture")[:24],
         "hillside, 256 pixels": media_files(data / "hillside", "picture")[:24],
     }
-    calibration = [full_decode(path, RESAMPLING) for path in sets["rainforest, 8 MP"][::6]]
-    plain = plain_int8(calibration)
-    rivals = [
-        Rival("plain int8", full_decode, plain),
-        Rival("same, lean decode", lean_decode, plain),
-        Rival("timm float32", full_decode, timm_float()),
-    ]
-    print(f"{'ms a frame':24}{'wildsift':>9}" + "".join(f"{rival.title:>19}" for rival in rivals))
-    for title, originals in sets.items():
-        ours, *others = compare(originals, rivals)
-        cells = "".join(f"{other:12.1f} ({other / ours:.1f}x)" for other in others)
-        print(f"{title:24}{ours:9.1f}{cells}", flush=True)
+    samples = [rivals.full_decode(path, RESAMPLING) for path in sets["rainforest, 8 MP"][::6]]
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "plain.tflite").write_bytes(rivals.plain_conversion(samples))
+        print(f"{'ms a frame':24}" + "".join(f"{title:>16}" for title in SIDES))
+        for title, originals in sets.items():
+            ours, *others = compare(originals, Path(scratch))
+            cells = "".join(f"{other:9.1f} ({other / ours:.1f}x)" for other in others)
+            print(f"{title:24}{ours:16.1f}{cells}", flush=True)
 
 
 if __name__ == "__main__":

@@ -53,15 +53,19 @@ def timm_float() -> Network:
     return run
 
 
-def plain_int8(calibration: list[Pixels]) -> Network:
-    """The plain baseline: layer for layer in TFLite, made int8 by ai-edge-quantizer, on LiteRT."""
+def plain_conversion(calibration: list[Pixels]) -> bytes:
+    """Layer for layer in TFLite, made int8 by ai-edge-quantizer."""
     graph = _PlainGraph(None)
     _PlainInception(load_file(_weights()), graph).write()
     tool = quantizer.Quantizer(bytearray(graph.to_bytes()), static_wi8_ai8())
     samples = [{"picture": pixels[None].astype(np.float32) / 255} for pixels in calibration]
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        model = tool.quantize(tool.calibrate({"main": samples})).quantized_model
-    interpreter = Interpreter(model_content=bytes(model), num_threads=1)
+        return bytes(tool.quantize(tool.calibrate({"main": samples})).quantized_model)
+
+
+def plain_int8(model: Path) -> Network:
+    """The plain baseline: the plain conversion on LiteRT."""
+    interpreter = Interpreter(model_path=str(model), num_threads=1)
     interpreter.allocate_tensors()
     [given], [pooled] = interpreter.get_input_details(), interpreter.get_output_details()
 

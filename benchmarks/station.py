@@ -14,7 +14,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime, timedelta
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -22,6 +21,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import psutil
 from PIL import Image
 
+from benchmarks.shots import retimed
 from tests.labeller import Labeller
 from tests.support import WILDSIFT, Mosquitto, wait_for, wildsift
 from wildsift.folders import media_files
@@ -32,21 +32,11 @@ from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.station.status import read_status
 from wildsift.station.store import Store
-from wildsift.vision.decode import capture_time
 
 PASTS = (10_000, 100_000)
 LABELS = 156
 BURST = 5
 IDLE_S = 60
-EXIF_TIME = "%Y:%m:%d %H:%M:%S"
-
-
-def retimed(original: Path, number: int) -> bytes:
-    """A copy with new content, as the `number`th frame of bursts ten minutes apart."""
-    bursts, seconds = divmod(number, BURST)
-    taken = datetime(2025, 1, 1) + timedelta(minutes=10 * bursts, seconds=seconds)
-    old, new = (f"{when:{EXIF_TIME}}".encode() for when in (capture_time(original), taken))
-    return original.read_bytes().replace(old, new)
 
 
 class Past:
@@ -72,7 +62,7 @@ class Past:
     def shoot(self, count: int, real: bool) -> None:
         for number in range(self.frames, self.frames + count):
             original = self.originals[number % len(self.originals)]
-            data = retimed(original if real else self.token, number) + b"%06d" % number
+            data = retimed(original if real else self.token, number, BURST)
             (self.root / f"camera/{number // 1000}").mkdir(exist_ok=True)
             (self.root / f"camera/{number // 1000}/{number}.jpg").write_bytes(data)
             if number % 7 == 0 and len(self.answers) < 2 * LABELS:
@@ -185,7 +175,7 @@ def four_cameras(root: Path, data: Path, broker: Mosquitto) -> float:
     for number in range(frames):
         folder = root / f"camera/{number * 4 // frames}"
         folder.mkdir(parents=True, exist_ok=True)
-        picture = retimed(originals[number % len(originals)], number) + b"%d" % number
+        picture = retimed(originals[number % len(originals)], number, BURST)
         (folder / f"{number}.jpg").write_bytes(picture)
     with (
         closing(Labeller(broker, "bench")) as hub,
