@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.hub.rig import frame_id, jpeg, on_disk, preview, question, record, records
+from wildsift.export.finding import find
 from wildsift.hub import frames, labels, questions, queue, requests
 from wildsift.hub.inbox import Inbox
 from wildsift.hub.records import read_records
@@ -117,6 +118,12 @@ def test_undo_gives_the_earlier_label_back_to_its_author(desk):
         desk.act(labels.undo, number, desk.label(number, "vehicle").id)
     said = [(r.label, r.labelled_by) for r in read_records(desk.state)]
     assert said == [("animal", "ben"), ("empty", "ana")]
+
+
+def test_a_model_that_knows_nothing_finds_no_animals(desk):
+    desk.receive(records(record(1, p_animal=0.5), record(2, p_animal=0.51)))
+    assert desk.column("SELECT animal FROM frames ORDER BY taken") == [0, 1]
+    assert [find(r, []).observation for r in read_records(desk.state)] == ["unsure", "animal"]
 
 
 def test_a_question_waits_a_while_for_its_crop_and_then_expires(desk):

@@ -37,7 +37,8 @@ def run_locally(
         workers: list[Future[None]] = []
 
         def start_others() -> None:
-            for work in (partial(run_hub, hub, stop, one_time_link=True), *others):
+            serve: Callable[[], None] = partial(run_hub, hub, stop, one_time_link=True)
+            for work in (serve, *others):
                 workers.append(pool.submit(work))
                 workers[-1].add_done_callback(lambda _: stop.set())
 

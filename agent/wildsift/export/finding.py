@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from wildsift.records import Record
 from wildsift.terms import Label
 
-# From this probability on, the model's word counts as an animal or a detection.
+# A kept frame counts as not empty only above this: a model that knows nothing says just 0.5.
 LIKELY = 0.5
 
 Observation = Label | Literal["unclassified"]
@@ -40,7 +40,7 @@ def find(record: Record, burst_labels: Collection[str]) -> Finding:
         return Finding("empty", None if p_animal is None else 1 - p_animal, {}, "model", subject)
     if p_animal is None:
         return Finding("unclassified", None, {}, None, subject)
-    if p_animal >= LIKELY:
+    if p_animal > LIKELY:
         return Finding(subject, p_animal, {}, "model", subject)
     return Finding("unsure", None, {}, "model", subject)
 

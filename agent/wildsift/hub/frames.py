@@ -86,7 +86,7 @@ def refresh(db: Database, row: sqlite3.Row) -> None:
     record = record_of(db, row)
     species = species_of(record)
     if record.label in (None, "unsure"):
-        animal = bool(species) or (record.p_animal or 0) >= LIKELY
+        animal = bool(species) or (record.p_animal or 0) > LIKELY
     else:
         animal = record.label == "animal"
     if (record.label, animal) != (row["label"], row["animal"]):
