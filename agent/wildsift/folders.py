@@ -25,7 +25,9 @@ def is_medium(name: str, medium: Medium) -> bool:
 
 
 def walk(
-    folder: Path, on_error: Callable[[OSError], None] | None = None
+    folder: Path,
+    on_error: Callable[[OSError], None] | None = None,
+    on_skip: Callable[[os.DirEntry[str]], None] = lambda _: None,
 ) -> Iterator[os.DirEntry[str]]:
     """Every regular file below `folder`, in no order, but for hidden ones and symlinks.
 
@@ -38,11 +40,13 @@ def walk(
             with os.scandir(folders.pop()) as entries:
                 for entry in entries:
                     if entry.name.startswith(".") or entry.name == "lost+found":
-                        continue
-                    if entry.is_file(follow_symlinks=False):
+                        on_skip(entry)
+                    elif entry.is_file(follow_symlinks=False):
                         yield entry
                     elif entry.is_dir(follow_symlinks=False):
                         folders.append(entry.path)
+                    else:
+                        on_skip(entry)
         except OSError as error:
             if not on_error:
                 raise

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, get_args
@@ -49,11 +49,16 @@ class LabelRow(NamedTuple):
     species: tuple[str, ...] = ()
 
 
-def read_labels(path: Path, folder: Path | None = None) -> list[LabelRow]:
-    """One entry per labelled file. Names are relative to `folder`, else to the labels file."""
+def read_labels(
+    path: Path, folder: Path | None = None, away: Collection[Path] = ()
+) -> list[LabelRow]:
+    """One entry per labelled file. Names are relative to `folder`, else to the labels file.
+
+    `away` are files that may be named although they are no longer there.
+    """
     is_json = path.suffix.lower() == ".json"
     unit = "image" if is_json else "row"
-    finders = [FileFinder(root) for root in (folder, path.parent) if root]
+    finders = [FileFinder(root, away) for root in (folder, path.parent) if root]
     merged: dict[Path, LabelRow] = {}
     for entry in _read_coco(path) if is_json else _read_csv(path):
         where = f"{path} {unit} {entry.row}"
@@ -82,8 +87,9 @@ def read_labels(path: Path, folder: Path | None = None) -> list[LabelRow]:
 class FileFinder:
     """Finds the file that a table means, also if the table was written on another computer."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, away: Collection[Path] = ()) -> None:
         self.root = Path(os.path.abspath(root))
+        self._away = away
 
     def find(self, name: str) -> Path | None:
         """None unless exactly one file fits."""
@@ -103,9 +109,9 @@ class FileFinder:
     @cached_property
     def _files(self) -> dict[str, list[Path]]:
         files = defaultdict(list)
-        for folder, _, names in os.walk(self.root):
-            for file in (Path(folder, name) for name in names):
-                files[_fold(file.relative_to(self.root).as_posix())].append(file)
+        here = {Path(folder, name) for folder, _, names in os.walk(self.root) for name in names}
+        for file in here.union(file for file in self._away if file.is_relative_to(self.root)):
+            files[_fold(file.relative_to(self.root).as_posix())].append(file)
         return files
 
     @cached_property

@@ -67,6 +67,7 @@ def test_another_embedder_learns_from_labelled_frames_whose_files_are_gone(rig):
     others = rig.put_burst(2, True)
     rig.catch_up()
     rig.answer(labels)
+    rig.work()
     for frame in labels:
         rig.home(rig.frame(frame)).unlink()
     rig.catch_up()

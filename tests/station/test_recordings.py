@@ -6,6 +6,7 @@ from tests.birdnet import birdnet_file
 from tests.station.rig import Rig
 from wildsift.link.messages import Media, Question
 from wildsift.sound.embedder import SoundEmbedder
+from wildsift.terms import DAY
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +62,12 @@ def test_a_restart_within_a_recording_loses_no_segment(recorder, monkeypatch):
     monkeypatch.setattr("wildsift.station.station.SLICE_S", 0)
     while recorder.status()["frames"] < 2:
         recorder.station.step()
+    record(recorder.folder / "20200101_000000.wav", 5)  # Older, so it is heard first.
+    (recorder.folder / "a.flac").rename(recorder.folder / "b.flac")
     recorder.restart()
     recorder.catch_up()
-    assert [frame["start_s"] for frame in recorder.placed("folder")] == [0, 5, 10, 15]
+    heard = [frame for frame in recorder.placed("folder") if frame["path"] == b"b.flac"]
+    assert [frame["start_s"] for frame in heard] == [0, 5, 10, 15]
 
 
 def test_a_recorder_starts_from_a_labels_file(recorder, tmp_path):
@@ -73,3 +77,21 @@ def test_a_recorder_starts_from_a_labels_file(recorder, tmp_path):
     recorder.catch_up()
     (model,) = recorder.status()["models"]
     assert (model["animal_labels"], model["empty_labels"]) == (1, 1)
+
+
+def test_a_name_that_the_next_card_reuses_keeps_the_old_records(recorder):
+    recorder.restart(**{"questions.per_day": 0})
+    for seconds in (5, 10):
+        record(recorder.folder / "REC001.wav", seconds)
+        recorder.catch_up()
+        recorder.work(7 * DAY)
+    assert (len(recorder.placed("gone")), len(recorder.placed("folder"))) == (1, 2)
+
+
+def test_a_recorder_and_a_camera_can_share_a_folder(tmp_path, embedder, ear):
+    rig = Rig(tmp_path, embedder, ear, recorders=[tmp_path / "camera"])
+    record(rig.folder / "a.wav", 5)
+    rig.put_burst(1, True)
+    rig.catch_up()
+    assert {question.medium for question in rig.mail(Question)} == {"picture", "sound"}
+    assert not rig.status()["alerts"]

@@ -1,5 +1,6 @@
 """The watched folders, and the names of the cameras in them."""
 
+import contextlib
 import errno
 import itertools
 import os
@@ -8,11 +9,13 @@ from typing import NamedTuple
 
 from wildsift.errors import WildsiftError
 from wildsift.folders import camera_folder, check_folder, readable
+from wildsift.station.moves import holds
 from wildsift.station.settings import StationSettings
 from wildsift.station.store import Store
 from wildsift.terms import Medium
 
 MAX_CAMERAS = 64  # Their health must fit one message.
+_SAMPLE = 10
 
 
 class Folder(NamedTuple):
@@ -44,14 +47,18 @@ def watched_folders(store: Store, settings: StationSettings) -> dict[int, Folder
         if (path, medium) in known:
             continue
         check_folder(path)
-        # A folder that has left its old path under the same name has moved, with its model.
-        moved = [
+        earlier = (
             old
             for old in known
-            if (old[0].name, old[1]) == (path.name, medium) and not old[0].exists()
-            if old not in wanted
-        ]
-        old_id = known.pop(moved[0]) if moved else None
+            if old not in wanted and old[1] == medium
+            if (old[0].name == path.name and not old[0].exists()) or _is_in(store, known[old], path)
+        )
+        old = next(earlier, None)  # It was moved, renamed or copied, and keeps its model.
+        old_id = known.pop(old) if old else None
+        if old and old[0].exists():  # A scan finds those that were copied along.
+            store.write(
+                "UPDATE frames SET place = 'gone' WHERE folder = ? AND place = 'quarantine'", old_id
+            )
         row = store.write("REPLACE INTO folders VALUES (?, ?, ?)", old_id, bytes(path), medium)
         known[path, medium] = row.lastrowid or 0
     return {known[key]: Folder(known[key], *key) for key in wanted}
@@ -78,6 +85,21 @@ def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: boo
     name = next(n for n in names if not store.row("SELECT 1 FROM cameras WHERE name = ?", n))
     store.write("INSERT INTO cameras VALUES (?, ?, ?, NULL)", name, *key)
     return name
+
+
+def _is_in(store: Store, folder: int, path: Path) -> bool:
+    """Whether most of a known folder's latest frames lie under this path."""
+    frames = store.rows(
+        "SELECT id, path, shelf FROM frames WHERE +folder = ? AND size > 0"
+        " AND +place IN ('folder', 'quarantine') ORDER BY n DESC LIMIT ?",
+        *(folder, _SAMPLE),
+    )
+    found = 0
+    for frame in frames:
+        names = [name for name in (frame["path"], frame["shelf"]) if name and name[:1] != b"/"]
+        with contextlib.suppress(OSError):
+            found += any(holds(path / os.fsdecode(name), frame["id"]) for name in names)
+    return found > len(frames) / 2
 
 
 def _wanted(settings: StationSettings) -> list[tuple[Path, Medium]]:

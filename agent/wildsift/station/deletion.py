@@ -1,11 +1,12 @@
 """When quarantined frames may go for good, and the one function that deletes them."""
 
 import errno
+import itertools
 import json
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from wildsift.folders import readable
@@ -46,22 +47,27 @@ class Deleter:
         for frame in store.rows("SELECT * FROM frames WHERE moving AND place = 'deleted'"):
             self._delete(frame, "")
         models = self._trusted_models() if allowed and settings.delete else ()
-        deleted = 0
-        if settings.delete_after_days is not None:
-            for frame in self._candidates(models, settings.delete_after_days):
-                deleted += self._delete(frame, f"{settings.delete_after_days:g} days in quarantine")
         short = self._short_disks()
-        if short:
-            for frame in self._candidates(models, settings.grace_days, short):
-                if self._is_short(self._shelf(frame).parent):
-                    deleted += self._delete(frame, "disk under its free-space floor")
+        with store.transaction():
+            deleted = sum(itertools.islice(filter(None, self._try_deleting(models, short)), _BATCH))
         store.alert("disk", self._warning(short) if short and not deleted else None)
         self._check_at = store.clock() + (0 if deleted else CHECK_S)
         return bool(deleted)
 
+    def _try_deleting(self, models: Collection[str], short: Collection[str]) -> Iterator[bool]:
+        """Goes past frames that cannot be deleted, such as those of a card that is out."""
+        settings = self._settings
+        if settings.delete_after_days is not None:
+            for frame in self._candidates(models, settings.delete_after_days):
+                yield self._delete(frame, f"{settings.delete_after_days:g} days in quarantine")
+        for frame in self._candidates(models, settings.grace_days, short) if short else ():
+            shelf = self._shelf(frame)
+            if not os.path.exists(shelf) or self._is_short(shelf):
+                yield self._delete(frame, "disk under its free-space floor")
+
     def _warning(self, short: Mapping[str, Path]) -> str:
         why = "nothing may be deleted yet" if self._settings.delete else "deleting is turned off"
-        where = readable(next(iter(short.values())))
+        where = next(iter(short.values()))
         return (
             f"The disk of {where} is nearly full, and {why}. Free space, or pictures will be lost."
         )
@@ -85,24 +91,27 @@ class Deleter:
 
     def _candidates(
         self, models: Collection[str], days: float, cameras: Collection[str] | None = None
-    ) -> list[sqlite3.Row]:
+    ) -> Iterator[sqlite3.Row]:
         """Most surely empty first, and only by the word of models that know every label."""
         if not models:
-            return []
-        return self._store.rows(
-            "SELECT * FROM frames WHERE place = 'quarantine' AND verdict = 'empty' AND NOT moving"
+            return
+        candidates = self._store.rows(
+            "SELECT n FROM frames WHERE place = 'quarantine' AND verdict = 'empty' AND NOT moving"
             " AND quarantined_at <= ?1 AND model IN (SELECT value FROM json_each(?2))"
             " AND (?3 IS NULL OR camera IN (SELECT value FROM json_each(?3)))"
             f" AND folder IN ({','.join(map(str, self._folders))})"
             " AND burst NOT IN unsettled AND burst NOT IN (SELECT burst FROM open_bursts)"
-            " AND NOT EXISTS (SELECT 1 FROM frames WHERE embed)"
+            " AND NOT EXISTS (SELECT 1 FROM frames WHERE embed AND medium = 'picture')"
             " AND (id NOT IN (SELECT frame FROM labels) OR n IN (SELECT n FROM keepsakes))"
-            " ORDER BY p_animal, score LIMIT ?4",
+            " ORDER BY p_animal, score",
             self._store.clock() - days * DAY,
             json.dumps(list(models)),
             cameras and json.dumps(list(cameras)),
-            _BATCH,
         )
+        for (n,) in candidates:
+            yield from self._store.rows(
+                "SELECT * FROM frames WHERE n = ? AND verdict = 'empty' AND place = 'quarantine'", n
+            )
 
     def _shelf(self, frame: sqlite3.Row) -> Path:
         return self._folders[frame["folder"]].path / os.fsdecode(frame["shelf"])
@@ -136,17 +145,15 @@ class Deleter:
 
     def _enter_in_ledger(self, frame: sqlite3.Row, shelf: Path, reason: str) -> bool:
         store = self._store
+        if not shelf.exists():  # Committed by `make_room`, as a whole card may be out.
+            store.write("UPDATE frames SET place = 'gone' WHERE n = ?", frame["n"])
+            return False
         with store.transaction():
-            if not shelf.exists():
-                store.write("UPDATE frames SET place = 'gone' WHERE n = ?", frame["n"])
-                return False
+            if not os.access(shelf.parent, os.W_OK):
+                raise PermissionError(errno.EROFS, "It is read-only")
             if not holds(shelf, frame["id"]):  # It is not what the model saw.
                 pin_burst(store, frame["burst"])
                 return False
-            if store.value("SELECT verdict FROM frames WHERE n = ?", frame["n"]) != "empty":
-                return False
-            if not os.access(shelf.parent, os.W_OK):
-                raise PermissionError(errno.EROFS, "It is read-only")
             store.write(
                 "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 *(frame["id"], frame["camera"], readable(frame["path"]), frame["taken"]),

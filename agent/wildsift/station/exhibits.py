@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from wildsift.errors import UnreadableError
 from wildsift.station.cameras import Folder
-from wildsift.station.frames import file_of
+from wildsift.station.frames import DRAFT_S, file_of
 from wildsift.station.pictures import read_frame
 from wildsift.station.store import Store
 from wildsift.vision.preview import preview, question_pictures
@@ -25,12 +25,17 @@ class Exhibits:
 
     def for_question(self, frame: sqlite3.Row) -> tuple[dict[str, bytes], str | None]:
         """The parts, and the id of the frame that the comparison shows."""
+        if frame["flaw"] and self._store.clock() < frame["seen"] + DRAFT_S:
+            return {}, None
         if frame["medium"] == "sound" or not (data := read_frame(frame, self._folders)):
             return self.brief(frame), None
         other = self._comparison(frame)
         other_data = read_frame(other, self._folders) if other else None
         focus = json.loads(frame["focus"] or "null")
-        parts = question_pictures(data, focus and tuple(focus), other_data)
+        try:
+            parts = question_pictures(data, focus and tuple(focus), other_data)
+        except UnreadableError:
+            return {}, None
         self._keep(frame, parts)
         return parts, other["id"] if other and "comparison" in parts else None
 

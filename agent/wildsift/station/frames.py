@@ -8,7 +8,13 @@ from pathlib import Path
 
 from wildsift.folders import readable
 from wildsift.station.cameras import Folder
+from wildsift.station.shelves import is_shelved
 from wildsift.station.store import Store
+from wildsift.station.verdicts import pin_burst
+from wildsift.terms import DAY
+
+# A file that cannot be read in full may only be waiting for its writer.
+DRAFT_S = 120.0
 
 
 def add_frame(store: Store, file: sqlite3.Row, frame_id: str, **facts: object) -> int:
@@ -26,6 +32,7 @@ def add_frame(store: Store, file: sqlite3.Row, frame_id: str, **facts: object) -
 def add_unreadable(
     store: Store, file: sqlite3.Row, frame_id: str, cause: str, **facts: object
 ) -> int:
+    cause = readable(cause)[:1000]
     store.record_problem(f"{file['camera']}: {readable(file['path'])} is kept unread: {cause}")
     return add_frame(store, file, frame_id, flaw=cause, verdict="unreadable", reason=cause, **facts)
 
@@ -39,7 +46,10 @@ def meet_again(store: Store, frame: sqlite3.Row, file: sqlite3.Row) -> None:
     finish_file(store, file, frame["n"])
     if frame["moving"]:
         return
-    if frame["place"] in ("quarantine", "deleted"):
+    if frame["place"] == "quarantine" and not is_shelved(store, frame):  # Taken out by hand.
+        pin_burst(store, frame["burst"])
+        _place(store, frame, "folder", file["folder"], file["path"])
+    elif frame["place"] in ("quarantine", "deleted"):
         store.remember("returned_at", store.clock())
         store.record_problem(
             f"{file['camera']}: {readable(file['path'])} was discarded and has come back."
@@ -68,9 +78,9 @@ def lose_file(store: Store, n: int, folder: Folder, relative: bytes, new_size: i
         _place(store, frame, "folder", *copy)
         return
     _place(store, frame, "gone", folder.id, relative)
-    if new_size is not None and (
-        frame["flaw"] or (frame["medium"] == "sound" and new_size > frame["size"])
-    ):
+    if new_size is None or store.clock() - frame["seen"] > DAY:  # Later, it is a reused name.
+        return
+    if frame["flaw"] or (frame["medium"] == "sound" and new_size > frame["size"]):
         _forget_draft(store, frame)
 
 
@@ -91,7 +101,7 @@ def _of_file(frame: sqlite3.Row) -> str:
 
 def _place(store: Store, frame: sqlite3.Row, place: str, folder: int, path: bytes) -> None:
     store.write(
-        f"UPDATE frames SET place = ?, folder = ?, path = ? WHERE {_of_file(frame)}",
+        f"UPDATE frames SET place = ?, folder = ?, path = ?, shelf = NULL WHERE {_of_file(frame)}",
         place,
         folder,
         path,
@@ -106,4 +116,5 @@ def _forget_draft(store: Store, frame: sqlite3.Row) -> None:
     )
     for table in ("scenes", "vectors", "transfers", "frames"):
         store.write(f"DELETE FROM {table} WHERE n IN ({drafts})")
+    store.forget(f"listening {frame['id']}")
     store.unsettle(frame["burst"])

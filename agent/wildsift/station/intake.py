@@ -10,10 +10,11 @@ from datetime import datetime
 from pathlib import Path
 
 from wildsift.errors import WildsiftError
-from wildsift.folders import is_medium, readable, walk
+from wildsift.folders import is_medium, walk
 from wildsift.station.cameras import Folder, camera_name
 from wildsift.station.frames import lose_file
 from wildsift.station.settings import StationSettings
+from wildsift.station.shelves import recover_frames
 from wildsift.station.store import Store
 from wildsift.terms import Medium
 from wildsift.vision.bursts import seconds
@@ -24,6 +25,11 @@ RETRY_S = 300.0
 MAX_HINTS = 2000
 
 TimeReader = Callable[[Path], datetime]
+
+
+def _stamp(status: os.stat_result) -> tuple[int, float]:
+    """Nanoseconds would overflow SQLite's integers for a file dated 1601 or 2400."""
+    return status.st_size, status.st_mtime
 
 
 class Hints:
@@ -66,6 +72,8 @@ class Intake:
         self._folders = folders
         self._time_readers = time_readers
         self._scan_due = float("-inf")
+        ids = ",".join(map(str, folders))  # Files of other folders are no backlog.
+        store.write(f"DELETE FROM files WHERE due IS NOT NULL AND folder NOT IN ({ids})")
 
     def survey(self) -> Iterator[None]:
         """Look wherever a hint or the timer says, pausing now and then for other work."""
@@ -76,7 +84,8 @@ class Intake:
         for folder in folders:
             yield from self._scan(folder)
         for folder, relative in files:
-            self._examine(folder, relative)
+            if folder.id in self._folders:
+                self._examine(folder, relative)
             yield
 
     def next_ready(self, medium: Medium) -> tuple[Folder, sqlite3.Row] | None:
@@ -98,7 +107,7 @@ class Intake:
         """If not, the file has been put back to wait, or forgotten."""
         try:
             status = self._status(folder, file["path"])
-            if status and (status.st_size, status.st_mtime_ns) == (file["size"], file["mtime"]):
+            if status and _stamp(status) == (file["size"], file["mtime"]):
                 return True
             self._update(folder, file["path"], status)
         except OSError as error:
@@ -123,7 +132,16 @@ class Intake:
         prefix = len(os.path.join(folder.path, ""))
         found = 0
         store.alert(f"cameras {folder.id}", None)
-        for found, entry in enumerate(walk(folder.path, errors.append), start=1):
+        hidden: list[Path] = []
+        links: list[str] = []
+
+        def note(skipped: os.DirEntry[str]) -> None:
+            if skipped.name.startswith(".wildsift-"):
+                hidden.append(Path(skipped.path))
+            elif skipped.is_symlink():
+                links[:] = [skipped.path]
+
+        for found, entry in enumerate(walk(folder.path, errors.append, note), start=1):
             try:
                 file = self._update(folder, os.fsencode(entry.path[prefix:]), entry.stat())
             except OSError:
@@ -132,14 +150,18 @@ class Intake:
                 present[file] = True
             if found % 64 == 0:
                 yield
+        if folder.medium == "picture":
+            yield from recover_frames(store, folder, hidden)
         known = store.db.execute("SELECT id FROM files WHERE folder = ?", (folder.id,))
         absent = [file for (file,) in known if file < len(present) and not present[file]]
-        problem = None
+        problem, mounted = None, "Is its drive mounted?"
         if errors:
-            problem = f"Cannot list {readable(errors[0].filename)}: {errors[0].strerror}."
+            problem = f"Cannot list {errors[0].filename}: {errors[0].strerror}. {mounted}"
         elif absent and not found:
-            problem = f"{folder.path} has become empty."
-        store.alert(f"scan {folder.id}", problem and f"{problem} Is its drive mounted?")
+            problem = f"{folder.path} has become empty. {mounted}"
+        elif links and not found:
+            problem = f"{links[0]} is a symlink, so it is skipped. Name it as a folder to watch."
+        store.alert(f"scan {folder.id}", problem)
         if not store.row("SELECT 1 FROM files WHERE due IS NOT NULL AND folder = ?", folder.id):
             store.alert(f"read {folder.id}", None)
         # An unplugged drive looks like an empty folder; forgetting it would report all as gone.
@@ -168,7 +190,7 @@ class Intake:
             folder.id,
             relative,
         )
-        if old and status and (old[1], old[2]) == (status.st_size, status.st_mtime_ns):
+        if old and status and (old[1], old[2]) == _stamp(status):
             return int(old[0])
         if old:
             store.write("DELETE FROM files WHERE id = ?", old["id"])
@@ -187,6 +209,6 @@ class Intake:
             taken = self._time_readers[folder.medium](folder.path / path)
             due = store.clock() + QUIET_S[folder.medium]
             waiting = camera, taken.isoformat(), seconds(taken), due
-        file = folder.id, relative, status.st_size, status.st_mtime_ns, *waiting
+        file = folder.id, relative, *_stamp(status), *waiting
         added = store.write("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", *file)
         return added.lastrowid or 0

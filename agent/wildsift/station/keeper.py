@@ -5,30 +5,36 @@ import errno
 import json
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
-from wildsift.folders import QUARANTINE, readable
-from wildsift.station.cameras import Folder
+from wildsift.folders import QUARANTINE
+from wildsift.station.cameras import Folder, known_folders
 from wildsift.station.intake import Hints
 from wildsift.station.moves import Journey, bring_back, set_aside, tagged
 from wildsift.station.store import Store
 
 RETRY_S = 300.0
+_MAX_RETRY_S = 3600.0
 _BATCH = 20
-_MAX_STUCK = 1000
+_MAX_STUCK = 100  # After so many failures a camera's moves in that direction wait for the retry.
 
 
 class Keeper:
+    """Sets frames aside in the watched folders, and returns them to any."""
+
     def __init__(
-        self, store: Store, folders: Mapping[int, Folder], hints: Hints, quarantine: Path | None
+        self, store: Store, watched: Collection[int], hints: Hints, quarantine: Path | None
     ) -> None:
         self._store = store
-        self._folders = {key: f for key, f in folders.items() if f.medium == "picture"}
+        self._folders = {key: f for key, f in known_folders(store).items() if f.medium == "picture"}
+        self._watched = watched
         self._hints = hints
         self._quarantine = quarantine
-        self._stuck: list[int] = []
+        self._stuck: dict[tuple[str, str], list[int]] = defaultdict(list)  # By camera and verdict.
         self._retry_at = float("-inf")
+        self._pause = RETRY_S
 
     def tidy(self, discard: bool) -> bool:
         """Make some of the moves that are due. False if there were none.
@@ -44,39 +50,35 @@ class Keeper:
             journeys = [self._begin(frame) for frame in frames]
         with store.transaction():
             for frame, journey in zip(frames, journeys, strict=True):
-                self._move(frame, journey, aside=discard and frame["verdict"] == "empty")
+                aside = discard and frame["verdict"] == "empty" and frame["folder"] in self._watched
+                self._move(frame, journey, aside)
         return bool(frames)
 
-    def shelves(self, camera: str) -> Path:
-        """The folder in which a camera's discarded frames lie, as seen from its watched folder."""
-        folder, subfolder = self._store.rows(
-            "SELECT folder, subfolder FROM cameras WHERE name = ?", camera
-        )[0]
+    def _new_shelf(self, frame: sqlite3.Row) -> bytes:
+        """Where a frame will lie in quarantine, as seen from its watched folder."""
+        path = tagged(Path(os.fsdecode(frame["path"])), frame["id"])
         if self._quarantine:
-            return self._quarantine / str(folder) / os.fsdecode(subfolder)
-        return Path(os.fsdecode(subfolder), QUARANTINE)
+            return bytes(self._quarantine / str(frame["folder"]) / path)
+        query = "SELECT subfolder FROM cameras WHERE name = ?"
+        subfolder = os.fsdecode(self._store.value(query, frame["camera"]))
+        if not path.is_relative_to(subfolder):  # It has been moved out of its camera's folder.
+            subfolder = ""
+        return bytes(Path(subfolder, QUARANTINE, path.relative_to(subfolder)))
 
     def _retry(self) -> None:
-        """Try failed moves again, and look for frames that went missing with their drive."""
+        """Try failed moves again, and look for frames that went missing with another drive."""
         store = self._store
-        self._retry_at = store.clock() + RETRY_S
+        self._pause = min(2 * self._pause, _MAX_RETRY_S) if self._stuck else RETRY_S
+        self._retry_at = store.clock() + self._pause
         if not self._stuck:
             store.alert("move", None)
-        self._stuck = []
+        self._stuck.clear()
+        # The scan finds those whose quarantine lies in the watched folder.
         lost = store.db.execute(
-            "SELECT n, id, folder, path, shelf FROM frames WHERE place = 'gone'"
-            " AND shelf IS NOT NULL AND folder IN (SELECT value FROM json_each(?))",
-            (json.dumps(self._reachable()),),
+            "SELECT n, shelf FROM frames WHERE place = 'gone' AND substr(shelf, 1, 1) = ?", (b"/",)
         )
-        found = [
-            (frame["n"],)
-            for frame in lost
-            for journey in [self._journey(frame, frame["shelf"])]
-            if os.path.exists(journey.shelf) or os.path.exists(journey.held)
-        ]
-        store.db.executemany(
-            "UPDATE frames SET place = 'quarantine', moving = 1 WHERE n = ?", found
-        )
+        found = [(n,) for n, shelf in lost if os.path.exists(shelf)]
+        store.db.executemany("UPDATE frames SET place = 'quarantine' WHERE n = ?", found)
 
     def _reachable(self) -> list[int]:
         reachable = []
@@ -86,7 +88,7 @@ class Keeper:
                 f"write {folder.id}",
                 f"{folder.path} is read-only, so nothing is set aside or restored."
                 " Check its drive and rights."
-                if not writable and os.path.isdir(folder.path)
+                if not writable and folder.id in self._watched and os.path.isdir(folder.path)
                 else None,
             )
             if writable and not self._unplugged(folder):
@@ -103,32 +105,32 @@ class Keeper:
         return bare and bool(self._store.row("SELECT 1 FROM files WHERE folder = ?", folder.id))
 
     def _due(self, discard: bool) -> list[sqlite3.Row]:
-        if len(self._stuck) >= _MAX_STUCK:
-            return []
         wanted = ["moving AND place != 'deleted'", "place = 'quarantine' AND verdict = 'keep'"]
-        wanted += ["place = 'folder' AND verdict = 'empty'"] * discard
+        if discard:
+            watched = ",".join(map(str, self._watched))
+            wanted.append(
+                f"place = 'folder' AND verdict = 'empty' AND +folder IN ({watched})"
+                " AND NOT embed AND burst NOT IN (SELECT burst FROM open_bursts)"
+            )
         folders = ",".join(map(str, self._reachable()))
+        jammed = ["".join(key) for key, stuck in self._stuck.items() if len(stuck) >= _MAX_STUCK]
         for condition in wanted:
             if frames := self._store.rows(
                 f"SELECT * FROM frames WHERE {condition} AND folder IN ({folders})"
                 " AND n NOT IN (SELECT value FROM json_each(?))"
+                " AND camera || verdict NOT IN (SELECT value FROM json_each(?))"
                 " AND (verdict != 'empty' OR burst NOT IN unsettled) LIMIT ?",
-                json.dumps(self._stuck),
+                json.dumps([n for stuck in self._stuck.values() for n in stuck]),
+                json.dumps(jammed),
                 _BATCH,
             ):
                 return frames
         return []
 
-    def _journey(self, frame: sqlite3.Row, shelf: bytes) -> Journey:
-        root = self._folders[frame["folder"]].path
-        return Journey(frame["id"], root / os.fsdecode(frame["path"]), root / os.fsdecode(shelf))
-
     def _begin(self, frame: sqlite3.Row) -> Journey:
-        shelf = frame["shelf"] or bytes(
-            self.shelves(frame["camera"]) / tagged(Path(os.fsdecode(frame["path"])), frame["id"])
-        )
+        root, shelf = self._folders[frame["folder"]].path, frame["shelf"] or self._new_shelf(frame)
         self._store.write("UPDATE frames SET moving = 1, shelf = ? WHERE n = ?", shelf, frame["n"])
-        return self._journey(frame, shelf)
+        return Journey(frame["id"], root / os.fsdecode(frame["path"]), root / os.fsdecode(shelf))
 
     def _move(self, frame: sqlite3.Row, journey: Journey, aside: bool) -> None:
         folder = self._folders[frame["folder"]]
@@ -140,10 +142,10 @@ class Keeper:
             else:
                 self._returned(frame, folder, bring_back(journey))
         except OSError as error:
-            self._stuck.append(frame["n"])
+            self._stuck[frame["camera"], frame["verdict"]].append(frame["n"])
             self._store.alert(
                 "move",
-                f"Cannot move files of {readable(folder.path)} to or from quarantine:"
+                f"Cannot move files of {folder.path} to or from quarantine:"
                 f" {error.strerror}. Check both drives and their rights.",
             )
             if aside and frame["place"] == "folder":

@@ -51,7 +51,7 @@ class Recordings:
             known = store.row("SELECT * FROM frames WHERE id = ?", recording)
             if not self._intake.unchanged(folder, file):
                 return
-            if known and known["n"] != store.recall("listening"):
+            if known and not store.recall(f"listening {recording}"):
                 meet_again(store, known, file)
             else:
                 yield from self._listen(folder, file, path, recording)
@@ -65,6 +65,10 @@ class Recordings:
         store = self._store
         first: int | None = store.value("SELECT n FROM frames WHERE id = ?", recording)
         heard, end_s = 0, 0.0
+        store.write(  # It may have been renamed, or out of reach, since it was begun.
+            "UPDATE frames SET place = 'folder', folder = ?, path = ? WHERE burst = ?",
+            *(folder.id, file["path"], first),
+        )
 
         def facts() -> dict[str, object]:
             return {"medium": "sound", "burst": first} | ({"size": 0} if heard else {})
@@ -77,16 +81,18 @@ class Recordings:
                 )
                 first, heard = first or n, heard + 1
                 save_vector(store, n, file["camera"], None, vector)
-                store.remember("listening", first)
+                store.remember(f"listening {recording}", True)
                 store.write("UPDATE files SET frame = ? WHERE id = ?", first, file["id"])
                 yield n
                 if not self._intake.unchanged(folder, file):
                     return
         except UnreadableError as error:
             frame_id = segment_id(recording, heard)
-            rest = add_unreadable(store, file, frame_id, str(error), start_s=end_s, **facts())
+            rest = store.value("SELECT n FROM frames WHERE id = ?", frame_id) or add_unreadable(
+                store, file, frame_id, str(error), start_s=end_s, **facts()
+            )
             first = first or rest
-        store.remember("listening", None)
+        store.forget(f"listening {recording}")
         finish_file(store, file, first or 0)
 
     def _listen_again(self, frame: sqlite3.Row) -> Iterator[int]:

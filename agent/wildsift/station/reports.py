@@ -6,11 +6,10 @@ import time
 
 from wildsift.link.messages import MAX_PAYLOAD_BYTES, ModelReport, Records, new_id
 from wildsift.station.budget import Budget
+from wildsift.station.frames import DRAFT_S
 from wildsift.station.records import WITH_LABELS, as_record
 from wildsift.station.store import Rank, Store
 
-# A file that cannot be read in full may only be waiting for its writer.
-DRAFT_S = 120.0
 # Records may use this share of a day's bytes, so that a backlog leaves room for questions.
 _SHARE = 0.5
 _BATCH = 64

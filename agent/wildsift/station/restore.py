@@ -18,7 +18,6 @@ from wildsift.database import read_database
 from wildsift.errors import WildsiftError
 from wildsift.folders import readable
 from wildsift.link.messages import new_id
-from wildsift.station.cameras import known_folders
 from wildsift.station.intake import Hints
 from wildsift.station.keeper import Keeper
 from wildsift.station.schema import FILE, MIGRATIONS
@@ -96,7 +95,7 @@ def grant_wishes(store: Store) -> None:
 def _restore_alone(store: Store) -> None:
     with contextlib.closing(store):
         grant_wishes(store)
-        keeper = Keeper(store, known_folders(store), Hints(), None)
+        keeper = Keeper(store, (), Hints(), None)
         while keeper.tidy(discard=False):
             pass
 

@@ -1,5 +1,6 @@
 """Starting from the labels that someone already has."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +28,11 @@ def starting_answers(
     try:
         digest = content_id(file)
     except OSError as error:
-        raise WildsiftError(f"Cannot read {file}: {error.strerror}. Check labels.") from error
+        problem = f"Cannot read {file}: {error.strerror}. Check labels."
+        if not store.recall("labels_file"):
+            raise WildsiftError(problem) from error
+        store.alert("labels", problem)  # It has been read, and a station must not stay down for it.
+        return
     if digest == store.recall("labels_file"):
         return
     store.remember("labels_file", digest)
@@ -35,16 +40,24 @@ def starting_answers(
     roots = [folder.path for folder in folders.values() if folder.medium == medium]
     root = roots[0] if len(roots) == 1 else None
 
+    away = {
+        folders[folder].path / os.fsdecode(path): frame
+        for frame, folder, path in store.db.execute(
+            "SELECT id, folder, path FROM frames WHERE place != 'folder' AND medium = 'picture'"
+        )
+        if folder in folders
+    }
+
     def identify(path: Path) -> str:
         if not any(path.resolve().is_relative_to(folder) for folder in roots):
             raise WildsiftError(
                 f"{file} names {path}, which is in no watched folder. Watch its folder too,"
                 " and put both cameras in one region if they should share a model."
             )
-        return content_id(path)
+        return str(away[path]) if path in away and not path.exists() else content_id(path)
 
     if senses.eye:
-        for row in read_labels(file, root):
+        for row in read_labels(file, root, away):
             yield Answer(frame=identify(row.file), label=row.label, species=list(row.species))
     elif senses.ear:
         for path, segments in _sound_labels(file, root, senses.ear):

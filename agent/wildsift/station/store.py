@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wildsift.database import open_database
+from wildsift.folders import readable
 from wildsift.link.messages import Message
 from wildsift.link.outbox import Outbox
 from wildsift.station.clock import Clock, SteadyClock
@@ -82,6 +83,9 @@ class Store:
         if text != self.value("SELECT value FROM facts WHERE key = ?", key):
             self.write("REPLACE INTO facts VALUES (?, ?)", key, text)
 
+    def forget(self, key: str) -> None:
+        self.write("DELETE FROM facts WHERE key = ?", key)
+
     def post(self, message: Message, rank: Rank) -> None:
         self.outbox.put(self.station, message, rank)
 
@@ -93,13 +97,14 @@ class Store:
         """Raise, or clear with None, a condition that needs a person."""
         if text is None:
             self.alerts.pop(key, None)
-        elif text != self.alerts.get(key):
+        elif (text := readable(text)) != self.alerts.get(key):
             self.alerts[key] = text
             if not logged:
                 log.warning("%s", text)
 
     def record_problem(self, text: str) -> None:
         """Note one bad file or message, for `wildsift status`."""
+        text = readable(text)
         log.warning("%s", text)
         n = self.write("INSERT INTO problems VALUES (NULL, ?, ?)", calendar_time(), text).lastrowid
         self.write("DELETE FROM problems WHERE n <= ? - ?", n, MAX_PROBLEMS)

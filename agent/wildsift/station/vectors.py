@@ -10,7 +10,7 @@ from wildsift.station.store import Store
 from wildsift.terms import Light
 
 MAX_VECTORS = 50_000  # For each camera and light, beside labelled and quarantined frames.
-_PRUNE_EVERY = 1000
+_PRUNE_EVERY = 997  # A prime, so that it comes to each of several cameras that take turns.
 
 
 def save_vector(store: Store, n: int, camera: str, light: Light | None, vector: Floats) -> None:
