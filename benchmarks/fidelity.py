@@ -17,6 +17,7 @@ from wildsift.folders import media_files
 from wildsift.modelkit.models import ensure_model
 from wildsift.vision.decode import decode
 from wildsift.vision.embedder import SIDE, Embedder
+from wildsift.vision.sight import DETAIL
 
 TARGET = 0.99
 SAMPLES = {"rainforest": slice(None), "hillside": slice(3, None, 10)}
@@ -34,7 +35,7 @@ def main() -> None:
         network, file = [], []
         for path in media_files(Path(os.environ["WILDSIFT_DATA"], name), "picture")[sample]:
             pixels = full_decode(path, Image.Resampling.BICUBIC)
-            scaled = decode(path.read_bytes(), SIDE).square(SIDE)
+            scaled = decode(path.read_bytes(), DETAIL).square(SIDE)
             expected = exact(pixels)
             network.append(cosine(expected, embedder.embed(pixels).pooled))
             file.append(cosine(expected, embedder.embed(scaled).pooled))

@@ -1,6 +1,7 @@
 """A frame as grids of cells, and how far each cell lies from the same cell of other frames."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,15 +28,17 @@ def texture_layer(pixels: NDArray[np.uint8]) -> Layer:
     gray = np.asarray(small, np.float32)
     detail = gray - _blur(gray, 5)
     detail /= np.sqrt(_blur(detail**2, 11) + _SENSOR_NOISE**2)
-    patches = np.lib.stride_tricks.sliding_window_view(np.pad(detail, 1), (4, 4))[::2, ::2]
-    return _quantized(patches.reshape(*patches.shape[:2], -1) / 5)
+    steps = np.pad(_quantized(detail / 5), 1)
+    patches = np.lib.stride_tricks.sliding_window_view(steps, (4, 4))[::2, ::2]
+    return patches.reshape(*patches.shape[:2], -1)
 
 
 def distances(layers: Sequence[Layer], others: Sequence[Layer]) -> Floats:
     """Half the squared distance between like-placed cells: [layers, others, side, side]."""
     left, right = np.array(layers, np.float32), np.array(others, np.float32)
-    halves: Floats = -np.einsum("ayxc,byxc->abyx", left, right)
-    halves += _squared_lengths(left)[:, None] / 2 + _squared_lengths(right) / 2
+    products = left.transpose(1, 2, 0, 3) @ right.transpose(1, 2, 3, 0)
+    halves: Floats = _squared_lengths(left)[:, None] / 2 + _squared_lengths(right) / 2
+    halves -= products.transpose(2, 3, 0, 1)
     halves /= _UNIT**2
     return halves
 
@@ -56,19 +59,31 @@ def median(values: Floats, axis: int) -> Floats:
 
 def resized(maps: Floats, side: int) -> Floats:
     """Square maps at another size, by linear interpolation."""
-    places = (np.arange(side) + 0.5) * maps.shape[-1] / side - 0.5
-    offsets = places.clip(0, maps.shape[-1] - 1)[:, None] - np.arange(maps.shape[-1])
-    weights = np.maximum(1 - abs(offsets), 0).astype(np.float32)
+    weights = _interpolation(maps.shape[-1], side)
     result: Floats = weights @ maps @ weights.T
     return result
 
 
+@cache
+def _interpolation(old: int, new: int) -> Floats:
+    places = (np.arange(new) + 0.5) * old / new - 0.5
+    offsets = places.clip(0, old - 1)[:, None] - np.arange(old)
+    weights: Floats = np.maximum(1 - abs(offsets), 0).astype(np.float32)
+    return weights
+
+
 def _blur(gray: Floats, width: int) -> Floats:
-    places = np.arange(len(gray))
-    near = (abs(places[:, None] - places) <= width // 2).astype(np.float32)
-    near /= near.sum(axis=1, keepdims=True)
+    near = _neighbourhood(len(gray), width)
     blurred: Floats = near @ gray @ near.T
     return blurred
+
+
+@cache
+def _neighbourhood(side: int, width: int) -> Floats:
+    places = np.arange(side)
+    near: Floats = (abs(places[:, None] - places) <= width // 2).astype(np.float32)
+    near /= near.sum(axis=1, keepdims=True)
+    return near
 
 
 def _squared_lengths(cells: Floats) -> Floats:

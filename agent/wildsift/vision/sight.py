@@ -14,6 +14,10 @@ from wildsift.vision.layers import Layer, feature_layer, texture_layer
 from wildsift.vision.light import light_of
 from wildsift.vision.strips import blank_strips
 
+# Pixels each way that a scaled decode must leave: a little under the network's input, which lets
+# 1080p and 4K frames decode at half the size again. The accuracy is measured at this size.
+DETAIL = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Sight:
@@ -45,7 +49,7 @@ class Sight:
 
 def look(data: bytes, embedder: Embedder) -> Sight:
     """Raises UnreadableError if nothing can be seen in `data`."""
-    picture = decode(data, SIDE)
+    picture = decode(data, DETAIL)
     pixels = picture.square(SIDE)
     scene = blank_strips(pixels)
     pooled, maps, evidence = embedder.embed(scene)
