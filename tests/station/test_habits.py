@@ -2,15 +2,19 @@
 
 import os
 import shutil
+import threading
 from datetime import datetime, timedelta
 
 import pytest
 
 from tests.station.rig import Rig, burst, sha
 from tests.station.test_keeper import SHORT_OF_SPACE, discarding, unlabelled_discard
+from wildsift.errors import WildsiftError
 from wildsift.folders import QUARANTINE
 from wildsift.link.messages import Fetch, Media, Question, Records, Restore
 from wildsift.station import keeper
+from wildsift.station.daemon import run_station
+from wildsift.station.settings import StationSettings
 from wildsift.station.status import read_ledger
 from wildsift.terms import DAY
 
@@ -222,3 +226,10 @@ def test_another_method_moves_nothing_on_the_word_of_the_old_one(trained, monkey
     rig = trained(method="paper")
     rig.station.step()
     assert not rig.placed("quarantine")
+
+
+def test_a_mistyped_folder_leaves_no_state(tmp_path):
+    settings = StationSettings(state=tmp_path / "state", cameras=[tmp_path / "typo"])
+    with pytest.raises(WildsiftError, match="does not exist"):
+        run_station(settings, threading.Event())
+    assert not list(tmp_path.iterdir())

@@ -29,7 +29,10 @@ def restore(
     only_list: Annotated[bool, typer.Option("--list", help="Show them; restore nothing.")] = False,
     state: Annotated[Path | None, typer.Option(help="The folder of the database.")] = None,
 ) -> None:
-    """Bring frames back from quarantine, with their bursts, and keep them for good."""
+    """Bring frames back from quarantine.
+
+    Their whole bursts return, and are kept for good.
+    """
     from wildsift.folders import readable
     from wildsift.station.restore import find_quarantined, restore
 

@@ -16,7 +16,7 @@ Port = Annotated[
 
 @app.command()
 def run(
-    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...", help=options.FolderHelp)],
+    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER", help=options.FolderHelp)],
     config: options.Config = None,
     state: options.State = None,
     port: Port = 0,

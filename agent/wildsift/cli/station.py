@@ -39,9 +39,7 @@ def folder_flags(folders: list[Path] | None, model: Path | None) -> dict[str, ob
 
 @app.command()
 def station(
-    folders: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FOLDER]...", help=FolderHelp)
-    ] = None,
+    folders: Annotated[list[Path] | None, typer.Argument(metavar="FOLDER", help=FolderHelp)] = None,
     config: Config = None,
     broker: Annotated[str | None, typer.Option(help="mqtt[s]://HOST:PORT")] = None,
     name: Annotated[str | None, typer.Option(help="The station's name in topics.")] = None,

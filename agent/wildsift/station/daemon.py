@@ -2,14 +2,17 @@
 
 import contextlib
 import logging
+import os
 import sqlite3
 import threading
 from collections.abc import Callable
 
 from wildsift.errors import WildsiftError
+from wildsift.folders import check_folder
 from wildsift.service import Watchdog, notify
 from wildsift.station.cameras import watched_folders
 from wildsift.station.restore import grant_wishes
+from wildsift.station.schema import FILE
 from wildsift.station.senses import Senses, load_senses
 from wildsift.station.settings import StationSettings
 from wildsift.station.state import keep_reserve, lock_state, release_reserve
@@ -30,6 +33,9 @@ def run_station(
     on_ready: Callable[[], None] = lambda: notify("READY=1"),
 ) -> None:
     """Block until `stop`."""
+    if not os.path.exists(settings.state / FILE):  # A typo must leave no state behind.
+        for folder in (*settings.cameras, *settings.recorders):
+            check_folder(folder)
     with lock_state(settings.state), contextlib.closing(_open_store(settings)) as store:
         with store.transaction():  # Before a model is fetched for a folder that is not there.
             folders = watched_folders(store, settings)
