@@ -18,9 +18,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for (
-    _name
-) in ["run", "station", "hub", "status", "restore", "classify", "evaluate", "replay", "export", "model", "doctor", "install"]:
+for _name in [
+    "run",
+    "station",
+    "hub",
+    "status",
+    "restore",
+    "classify",
+    "evaluate",
+    "replay",
+    "export",
+    "model",
+    "doctor",
+    "install",
+]:
     try:
         app.add_typer(importlib.import_module(f"wildsift.cli.{_name}").app)
     except ModuleNotFoundError:

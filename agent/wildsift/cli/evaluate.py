@@ -47,7 +47,7 @@ def evaluate(
     model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
     sound_recipe: Annotated[str, typer.Option(help="The model for recordings.")] = "birdnet-v2.4",
 ) -> None:
-    """Measure on labelled pictures or recordings how fast each method learns."""
+    """Measure on your labels how fast each method learns."""
     from wildsift.sound.annotations import are_of_sound
 
     methods = _choices("method", method, Method) or ["default", "paper"]

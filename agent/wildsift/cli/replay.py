@@ -28,7 +28,7 @@ def replay(
     model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print each run's counts as JSON.")] = False,
 ) -> None:
-    """Run labelled pictures through a station in time order: what would it save and lose?"""
+    """See what a station would save and lose on labelled pictures."""
     from contextlib import nullcontext
 
     from wildsift.progress import progress_bar
