@@ -1,6 +1,5 @@
 """The command line. Commands import their machinery when they run, so that --help is quick."""
 
-import importlib
 import logging
 import os
 import sys
@@ -8,6 +7,20 @@ import sys
 import typer
 
 from wildsift import __version__
+from wildsift.cli import (
+    classify,
+    doctor,
+    evaluate,
+    export,
+    hub,
+    install,
+    model,
+    replay,
+    restore,
+    run,
+    station,
+    status,
+)
 from wildsift.errors import WildsiftError
 
 app = typer.Typer(
@@ -18,24 +31,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for _name in [
-    "run",
-    "station",
-    "hub",
-    "status",
-    "restore",
-    "classify",
-    "evaluate",
-    "replay",
-    "export",
-    "model",
-    "doctor",
-    "install",
-]:
-    try:
-        app.add_typer(importlib.import_module(f"wildsift.cli.{_name}").app)
-    except ModuleNotFoundError:
-        pass
+_IN_THE_FIELD = run, station, hub, status, restore
+_AT_THE_DESK = classify, evaluate, replay, export
+for _commands in (*_IN_THE_FIELD, *_AT_THE_DESK, model, doctor, install):
+    app.add_typer(_commands.app)
 
 
 def _print_version(wanted: bool) -> None:
