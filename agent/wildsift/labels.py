@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
+from wildsift.documents import read_json
 from wildsift.errors import WildsiftError
-from wildsift.tables import read_table, read_text
+from wildsift.tables import read_table
 from wildsift.terms import Label
 
 _COLUMNS = {
@@ -171,14 +172,7 @@ class _Coco(_Entry):
 
 
 def _read_coco(path: Path) -> Iterator[LabelRow]:
-    try:
-        coco = _Coco.model_validate_json(read_text(path))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        field = ".".join(map(str, problem["loc"])) or "file"
-        raise WildsiftError(
-            f"{path} is not COCO Camera Traps JSON ({field}: {problem['msg']}). Export it again."
-        ) from None
+    coco = read_json(path, _Coco, "COCO Camera Traps JSON", "Export it again.")
     categories = {category.id: category.name for category in coco.categories}
     names = defaultdict(list)
     for number, annotation in enumerate(coco.annotations, 1):

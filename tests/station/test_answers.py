@@ -141,3 +141,15 @@ def test_a_new_hub_is_told_everything_again(rig):
     mail = rig.mail()
     assert {m.frame for m in mail if isinstance(m, Question)} == asked != set()
     assert {r.frame for m in mail if isinstance(m, Records) for r in m.records} == set(frames)
+
+
+def test_an_edited_labels_file_does_not_call_a_reused_name_empty(rig, tmp_path):
+    rig.put("a.jpg", drawn(0, False)[0].data)
+    (tmp_path / "labels.csv").write_text("file,label\na.jpg,empty\n")
+    rig.restart(labels=tmp_path / "labels.csv")
+    newer = rig.put("a.jpg", drawn(1, True)[0].data)
+    added = rig.put("b.jpg", drawn(2, False)[0].data)
+    (tmp_path / "labels.csv").write_text("file,label\na.jpg,empty\nb.jpg,empty\n")
+    rig.restart()
+    labelled = {row["frame"] for row in rig.store.rows("SELECT frame FROM labels")}
+    assert added in labelled and newer not in labelled

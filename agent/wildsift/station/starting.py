@@ -57,8 +57,13 @@ def starting_answers(
         return str(away[path]) if path in away and not path.exists() else content_id(path)
 
     if senses.eye:
+        first_named = store.recall("first_named", {})
         for row in read_labels(file, root, away):
-            yield Answer(frame=identify(row.file), label=row.label, species=list(row.species))
+            frame = identify(row.file)
+            # Cameras reuse names: an old row's "empty" must not fall on a newer picture.
+            if first_named.setdefault(str(row.file), frame) == frame or row.label != "empty":
+                yield Answer(frame=frame, label=row.label, species=list(row.species))
+        store.remember("first_named", first_named)
     elif senses.ear:
         for path, segments in _sound_labels(file, root, senses.ear):
             recording = identify(path)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from wildsift.documents import read_json
 from wildsift.errors import WildsiftError
 from wildsift.labels import FileFinder
-from wildsift.tables import read_text
 
 _USUAL_THRESHOLD = 0.2  # MegaDetector v5's, for files that name none.
 
@@ -40,15 +40,8 @@ def read_detector(
     path: Path, files: Sequence[Path], roots: Sequence[Path], threshold: float | None
 ) -> tuple[dict[Path, bool], float]:
     """Whether it saw an animal in each of `files`, and the confidence that it needed for that."""
-    try:
-        results = _Results.model_validate_json(read_text(path))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        field = ".".join(map(str, problem["loc"])) or "file"
-        raise WildsiftError(
-            f"{path} is not a MegaDetector results file ({field}: {problem['msg']})."
-            " Give the JSON that the detector wrote."
-        ) from None
+    cure = "Give the JSON that the detector wrote."
+    results = read_json(path, _Results, "a MegaDetector results file", cure)
     if threshold is None:
         threshold = results.info.detector_metadata.typical_detection_threshold
     categories = results.detection_categories
