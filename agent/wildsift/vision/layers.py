@@ -37,9 +37,9 @@ def distances(layers: Sequence[Layer], others: Sequence[Layer]) -> Floats:
     """Half the squared distance between like-placed cells: [layers, others, side, side]."""
     left, right = np.array(layers, np.float32), np.array(others, np.float32)
     products = left.transpose(1, 2, 0, 3) @ right.transpose(1, 2, 3, 0)
-    halves: Floats = _squared_lengths(left)[:, None] / 2 + _squared_lengths(right) / 2
-    halves -= products.transpose(2, 3, 0, 1)
-    halves /= _UNIT**2
+    halves: Floats = _squared_lengths(left)[:, None] + _squared_lengths(right)
+    halves -= 2 * products.transpose(2, 3, 0, 1)
+    halves /= 2 * _UNIT**2
     return halves
 
 
