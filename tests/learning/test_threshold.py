@@ -54,5 +54,7 @@ def test_it_lies_under_every_animal_of_a_few_and_under_any_resting_one(animals, 
 
 
 def test_where_empty_frames_look_suspicious_it_takes_more_to_stay():
-    assert suspicious_odds(np.array([-7.0])) == suspicious_odds(np.array([])) == -2
-    assert suspicious_odds(np.array([0.5, 1.0, 9.0])) == 2.5
+    calm, bushy, animals = np.array([-7.0]), np.array([0.5, 1.0, 9.0]), np.array([6.0])
+    assert suspicious_odds(calm, animals) == suspicious_odds(np.array([]), animals) == -2
+    assert suspicious_odds(bushy, animals) == 2.5
+    assert suspicious_odds(bushy, calm) == -2

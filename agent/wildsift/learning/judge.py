@@ -78,7 +78,8 @@ class Judge:
         empties, empty_bursts = vectors[targets < 0], bursts[targets < 0]
         self._scenes = KnownScenes(classifier.scene_distance, REACH[method], empties, empty_bursts)
         # Labels can teach a model to overlook a faint animal. What its cues say alone, they cannot.
-        self._suspicious_odds = np.inf if method == "paper" else suspicious_odds(empties[:, ODDS])
+        odds = suspicious_odds(empties[:, ODDS], recent[:, ODDS])
+        self._suspicious_odds = np.inf if method == "paper" else odds
         self._empty_bursts = np.unique(empty_bursts)
         self._full_bursts = np.unique(bursts[targets > 0])
         self._animals_short = ANIMAL_BURSTS_TO_DELETE - len(np.setdiff1d(self._full_bursts, people))

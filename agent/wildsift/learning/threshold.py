@@ -51,9 +51,12 @@ def earn_threshold(
     return Threshold(start + earned * (limit - start), blocker, doubted)
 
 
-def suspicious_odds(empties: Floats) -> float:
-    """The label-free log odds from which a frame stays, given those of the labelled empties."""
-    typical = float(np.median(empties)) if len(empties) else -np.inf
+def suspicious_odds(empties: Floats, recent: Floats) -> float:
+    """The label-free log odds from which a frame stays, given those of a camera's frames.
+
+    The labelled empties are the hard ones. Where most frames are empty, the recent tell better.
+    """
+    typical = min(float(np.median(odds)) if len(odds) else -np.inf for odds in (empties, recent))
     return max(_SUSPICIOUS_ODDS, typical + _ODDS_OVER_TYPICAL)
 
 

@@ -24,7 +24,7 @@ CREATE TABLE files (
     folder INTEGER NOT NULL,
     path BLOB NOT NULL,
     size INTEGER NOT NULL,
-    mtime INTEGER NOT NULL,
+    mtime REAL NOT NULL,
     camera TEXT,
     taken TEXT,
     seconds REAL,
