@@ -36,7 +36,7 @@ from wildsift.station.store import Store
 PASTS = (10_000, 100_000)
 LABELS = 156
 BURST = 5
-IDLE_S = 60
+IDLE_S = 40
 
 
 class Past:
@@ -155,13 +155,16 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
         past.shoot(600, real=True)
         judged(root, past.frames)
         figures["a frame, processor ms"] = (rest(station) - before) / 600 * 1000
-        answer, before = past.answers.pop(), cpu(station)
-        hub.read()
-        start = time.perf_counter()
-        hub.send("label", answer.payload)
-        hub.next("model")
-        figures["label to updated model, ms"] = (time.perf_counter() - start) * 1000
-        figures["label to all scored again, processor s"] = rest(station) - before
+        waits, costs = [], []
+        for _ in range(3):
+            hub.read()
+            start, before = time.perf_counter(), cpu(station)
+            hub.send("label", past.answers.pop().payload)
+            hub.next("model")
+            waits.append(time.perf_counter() - start)
+            costs.append(rest(station) - before)
+        figures["label to updated model, ms"] = 1000 * statistics.median(waits)
+        figures["label to all scored again, processor s"] = statistics.median(costs)
         figures["peak resident, MB"] = peak_megabytes(station)
     figures["station.db, MB"] = (root / "state/station.db").stat().st_size / 1e6
     figures["wildsift status, ms"] = 1000 * command_seconds("status", "--state", root / "state")
@@ -202,6 +205,7 @@ def main() -> None:
             past, columns = Past(Path(scratch), data / "hillside"), []
             for frames in PASTS:
                 past.grow(frames)
+                os.sync()
                 columns.append(measure(past, broker))
         finally:
             broker.stop()
