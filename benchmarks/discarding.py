@@ -11,11 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.resampled import rare_animals, real_bursts, replay_vectors
+from wildsift.station.senses import Eye, load_senses
+from wildsift.station.settings import StationSettings
+from wildsift.study.arrivals import read_arrivals, remembering
 from wildsift.study.outcome import Outcome, describe
-from wildsift.study.replay import Habits
+from wildsift.study.replay import Habits, replay
 
 SEEDS = 10
-HILLSIDE_BURSTS_A_DAY = 2.4
+HILLSIDE_FRAMES_A_DAY = 12
 
 
 def audited(outcomes: Sequence[Outcome]) -> str:
@@ -32,18 +35,19 @@ def audited(outcomes: Sequence[Outcome]) -> str:
     )
 
 
-def main(wanted: Sequence[str]) -> None:
-    folder = Path(os.environ["WILDSIFT_DATA"], "hillside")
+def measure(folder: Path, eye: Eye, wanted: Sequence[str]) -> None:
+    settings = StationSettings(cameras=[folder])
+    arrivals = read_arrivals(folder / "labels.csv", None, settings)
 
     def season(seed: int, wrong: float = 0) -> Outcome:
-        return replay_vectors(real_bursts(folder), HILLSIDE_BURSTS_A_DAY, Habits(wrong=wrong), seed)
+        return replay(arrivals, settings, eye, Habits(wrong=wrong), seed)
 
     def rare(seed: int) -> Outcome:
         bursts = rare_animals(real_bursts(folder), 1500, np.random.default_rng(seed))
         return replay_vectors(bursts, 50, Habits(), seed)
 
     def lone(seed: int) -> Outcome:
-        return replay_vectors(real_bursts(folder, gap=0), 5 * HILLSIDE_BURSTS_A_DAY, Habits(), seed)
+        return replay_vectors(real_bursts(folder, gap=0), HILLSIDE_FRAMES_A_DAY, Habits(), seed)
 
     cameras: dict[str, Callable[[int], Outcome]] = {
         "hillside": season,
@@ -56,5 +60,13 @@ def main(wanted: Sequence[str]) -> None:
         print(f"\n{name}", *describe(outcomes), audited(outcomes), sep="\n", flush=True)
 
 
+def main() -> None:
+    folder = Path(os.environ["WILDSIFT_DATA"], "hillside")
+    real_eye = load_senses(StationSettings(cameras=[folder])).eye
+    assert real_eye
+    with remembering(real_eye) as eye:
+        measure(folder, eye, sys.argv[1:])
+
+
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -73,7 +73,7 @@ def test_it_earns_discarding_with_few_answers_then_stops_and_audits_weekly(tmp_p
         before = model(rig).audits
         rig.work(7 * DAY + 1)
         weekly = answer_all(rig, truth)
-        assert model(rig).audits == before + 2
+        assert model(rig).audits == before + 1
         assert len(weekly) <= 3
     assert model(rig).discards_with_animal.estimate == 0
     assert 0 < model(rig).discards_with_animal.high < 1

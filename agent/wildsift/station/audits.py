@@ -7,7 +7,7 @@ from wildsift.station.store import Store
 from wildsift.terms import DAY, TARGETS, Light
 
 QUESTIONS_PER_AUDIT = 4
-AUDITS_IN_A_QUIET_WEEK = 2
+AUDITS_A_WEEK = 1  # At least, however little else is asked.
 _SHARE_DAYS = 90  # So that a long quiet time does not stand in for the audits of a busy one.
 
 # Both lists grow only at their end.
@@ -30,9 +30,8 @@ def audits_due(store: Store, camera: str, light: Light) -> int:
             "SELECT count(*) FROM audits WHERE camera = ? AND light = ? AND drawn_at > ?", *scope
         )
 
-    (asked, drawn), (asked_this_week, drawn_this_week) = counts(_SHARE_DAYS), counts(7)
-    weekly = 1 if asked_this_week else AUDITS_IN_A_QUIET_WEEK
-    return max(round(asked / QUESTIONS_PER_AUDIT) - drawn, weekly - drawn_this_week)
+    (asked, drawn), (_, drawn_this_week) = counts(_SHARE_DAYS), counts(7)
+    return max(round(asked / QUESTIONS_PER_AUDIT) - drawn, AUDITS_A_WEEK - drawn_this_week)
 
 
 def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator) -> int | None:
