@@ -14,12 +14,12 @@ from tests.support import free_port
 # wildsift with an MQTT thread that ends on SIGUSR1.
 FRAIL = """
 import signal, threading
+from paho.mqtt.client import Client
 from wildsift.cli import main
-from wildsift.link.client import Link
 
 ended = threading.Event()
 signal.signal(signal.SIGUSR1, lambda *_: ended.set())
-Link._run = lambda self: ended.wait()
+Client.loop_forever = lambda self, **_: ended.wait()
 main()
 """
 
