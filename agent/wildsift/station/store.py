@@ -40,6 +40,8 @@ def calendar_time() -> str:
 class Store:
     def __init__(self, state: Path, station: str, clock: Clock | None = None) -> None:
         self.db = open_database(state / FILE, MIGRATIONS)
+        # Debian's SQLite zeroes what is deleted, which would write every old sight once more.
+        self.db.execute("PRAGMA secure_delete = OFF")
         self.state = state
         self.station = station
         self.outbox = Outbox(self.db, "up")
