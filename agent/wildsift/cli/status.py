@@ -42,7 +42,9 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
     yield f"Station {status['name']} is {'running' if status['running'] else 'not running'}."
     yield from (f"ATTENTION  {alert}" for alert in status["alerts"])
     yield ""
-    always = {"frames": "Frames", "labels": "Labels", "quarantined": "In quarantine"}
+    hears = any(model["light"] is None for model in status["models"])
+    frames = "Frames and sound segments" if hears else "Frames"
+    always = {"frames": frames, "labels": "Labels", "quarantined": "In quarantine"}
     if_any = {
         "empty_in_folder": "Empty, not moved",
         "deleted": "Deleted",
@@ -54,7 +56,7 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
     }
     for key, title in (always | if_any).items():
         if key in always or status[key]:
-            yield f"{title:<24}{status[key]:>12,}"
+            yield f"{title:<26}{status[key]:>12,}"
     for model in status["models"]:
         yield ""
         yield (
