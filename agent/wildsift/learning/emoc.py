@@ -68,7 +68,9 @@ class _Outlook:
         self._points = points = np.concatenate([pool, gp.vectors, pending], dtype=pool.dtype)
         self._candidates = candidates = slice(len(pool))
         self._witnesses = witnesses = spread(len(pool) + len(gp.vectors), MAX_WITNESSES)
-        self._known = known = gp.whiten(points)
+        whitened = [gp.whiten(pool), gp.whiten_labelled()]
+        whitened += [gp.whiten(pending)] if len(pending) else []
+        self._known = known = np.concatenate(whitened, dtype=pool.dtype)
 
         mean, variance = gp.mean(points, known), gp.variance(points, known)
         self._variance = variance[candidates]

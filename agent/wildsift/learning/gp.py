@@ -31,7 +31,9 @@ class GaussianProcess:
         self._prior = prior
         self.vectors = vectors[:0]
         self.targets: Floats = np.empty((0, *targets.shape[1:]))
-        # With K + noise = L Lᵀ, these are L⁻¹ and L⁻¹ (targets - prior). Both grow by rows.
+        self._noise: Floats = np.empty(0)
+        # With K + noise = L Lᵀ, these are L, L⁻¹ and L⁻¹ (targets - prior). All grow by rows.
+        self._root: Floats = np.empty((0, 0))
         self._whitener: Floats = np.empty((0, 0))
         self._residuals = self.targets
         self.add(vectors, targets, noise)
@@ -44,17 +46,17 @@ class GaussianProcess:
         known = self.whiten(exact)
         novel = self.kernel(exact, exact) - known @ known.T
         novel[np.diag_indices_from(novel)] += noise
-        corner = solve_triangular(cholesky(novel, lower=True), np.eye(len(novel)), lower=True)
+        root = cholesky(novel, lower=True)
+        corner = solve_triangular(root, np.eye(len(novel)), lower=True)
         surprise = targets - self.mean(exact, known)
-        self._whitener = np.block(
-            [
-                [self._whitener, np.zeros((len(self.vectors), len(vectors)))],
-                [-corner @ (known @ self._whitener), corner],
-            ]
-        )
+        above = np.zeros((len(self.vectors), len(vectors)))
+        below = -corner @ (known @ self._whitener)
+        self._whitener = np.block([[self._whitener, above], [below, corner]])
         self._residuals = np.concatenate([self._residuals, corner @ surprise])
         self.vectors = np.concatenate([self.vectors, vectors])
         self.targets = np.concatenate([self.targets, targets])
+        self._noise = np.append(self._noise, np.broadcast_to(noise, len(vectors)))
+        self._root = np.block([[self._root, above], [known, root]])
         self.__dict__.pop("_weights", None)
 
     def set_prior(self, prior: Prior) -> None:
@@ -66,6 +68,11 @@ class GaussianProcess:
     def whiten(self, vectors: Floats) -> Floats:
         """Rows whose products are the share of the prior covariance that the labels explain."""
         whitened: Floats = self._similarity(vectors) @ self._whitener.T.astype(vectors.dtype)
+        return whitened
+
+    def whiten_labelled(self) -> Floats:
+        """`whiten(self.vectors)` without the kernel: K L⁻ᵀ = (L Lᵀ - noise) L⁻ᵀ."""
+        whitened: Floats = self._root - self._noise[:, None] * self._whitener.T
         return whitened
 
     def mean(self, vectors: Floats, whitened: Floats | None = None) -> Floats:
