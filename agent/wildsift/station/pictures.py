@@ -111,7 +111,8 @@ class Pictures:
         )
         if data and isinstance(seen := self._look(data), Sight):
             self._scenes.add(frame["n"], frame["camera"], seen)
-        self._open({frame["burst"]}, frame["camera"])
+        # The burst was over long ago, so it waits only for its other frames to be looked at.
+        store.write("REPLACE INTO open_bursts VALUES (?, ?, 0)", frame["burst"], frame["camera"])
 
     def _join_burst(self, camera: str, seconds: float, new: int) -> None:
         """Group a new frame with its neighbours in time, whenever those came."""
