@@ -90,3 +90,12 @@ def drive():
     yield mount
     for folder in reversed(mounted):
         subprocess.run(["umount", "--lazy", "--quiet", folder])
+
+
+@pytest.fixture
+def hub(tmp_path, mosquitto):
+    from tests.hub.rig import RunningHub
+
+    hub = RunningHub(tmp_path / "hub", mosquitto.url).start()
+    yield hub
+    hub.stop()

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.birdnet import birdnet_file
-from tests.hub.rig import RunningHub, on_disk
+from tests.hub.rig import on_disk
 from tests.station.rig import burst, sha
 from tests.support import wait_for
 from wildsift.hub.records import read_records as hub_records
@@ -15,13 +15,6 @@ from wildsift.station.records import read_records
 
 PHONE = {"viewport": {"width": 390, "height": 664}, "is_mobile": True, "has_touch": True}
 SLOW = 60_000  # Milliseconds that a station may take on a busy machine.
-
-
-@pytest.fixture
-def hub(tmp_path, mosquitto):
-    hub = RunningHub(tmp_path / "hub", mosquitto.url).start()
-    yield hub
-    hub.stop()
 
 
 @pytest.fixture

@@ -1,13 +1,6 @@
 import pytest
 
-from tests.hub.rig import RunningHub, ScriptedStation
-
-
-@pytest.fixture
-def hub(tmp_path, mosquitto):
-    hub = RunningHub(tmp_path / "hub", mosquitto.url).start()
-    yield hub
-    hub.stop()
+from tests.hub.rig import ScriptedStation
 
 
 @pytest.fixture
