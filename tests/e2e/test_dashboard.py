@@ -68,6 +68,10 @@ def test_labelling_undo_an_original_and_a_restore(
 
     page = hub.open(browser)
     frame = on_desk(page)
+    # The labels below are untrue, and on an audited day frame they would rightly end discarding.
+    while int(files[frame].name[:2]) < 40:
+        page.keyboard.press("l")
+        frame = on_desk(page, other_than=frame)
     page.keyboard.press("o")
     expect(page.locator("#stage img")).to_have_attribute(
         "src", f"/media/north/{frame}/original", timeout=SLOW
