@@ -87,6 +87,11 @@ def test_from_a_running_station_and_its_hub(camera, data, launch, tmp_path):
 
     refused = wildsift("export", "--state", state, "--format", "csv", "--out", state / "hub.db")
     assert "the state itself" in refused.stderr
+    picture = camera / "été, 1.JPG"
+    before = picture.read_bytes()
+    refused = wildsift("export", "--state", state, "--format", "csv", "--out", picture)
+    assert "the name of a picture" in refused.stderr
+    assert picture.read_bytes() == before
     bare = wildsift("export", "--state", state, "--format", "camtrap-dp", "--out", tmp_path / "p")
     assert bare.stderr.count("\n") == 1
     assert "title, contact, sampling_design, capture_method" in bare.stderr

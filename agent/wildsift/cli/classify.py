@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from wildsift.cli.export import DeploymentsOption, ProjectOption, export_records
+from wildsift.cli.export import DeploymentsOption, ProjectOption, export_records, refuse_medium
 from wildsift.errors import WildsiftError
 from wildsift.terms import Method
 
@@ -69,15 +69,14 @@ def classify(
 def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:
     """A mistake must show now, not after an hour's work."""
     from wildsift.export.formats import FORMATS
-    from wildsift.folders import check_folder, is_medium
+    from wildsift.folders import check_folder
 
     check_folder(folder)
     if format and format not in FORMATS:
         raise WildsiftError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     if labels and out.exists() and labels.exists() and out.samefile(labels):
         raise WildsiftError(f"{out} holds your labels. Choose another --out.")
-    if is_medium(out.name, "picture") or is_medium(out.name, "sound"):
-        raise WildsiftError(f"{out} is the name of a picture or recording. Choose another --out.")
+    refuse_medium(out)
     if out.is_dir() and format != "camtrap-dp":
         raise WildsiftError(f"{out} is a folder. Give --out a file name, such as verdicts.csv.")
     existing = next(path for path in (out, *out.absolute().parents) if path.exists())

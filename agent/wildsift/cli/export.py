@@ -46,6 +46,7 @@ def export(
     project: ProjectOption = None,
 ) -> None:
     """Write a station's or hub's records for other tools. Discarded frames are included."""
+    refuse_medium(out)
     state = state or existing_state()
     if not hub and _means_station(state):
         from wildsift.station.records import read_deployments, read_records
@@ -56,6 +57,14 @@ def export(
     if out.resolve() in (state.resolve() / "station.db", state.resolve() / "hub.db"):
         raise WildsiftError(f"{out} is the state itself. Choose another --out.")
     export_records(format, read_records(state), read_deployments(state), deployments, project, out)
+
+
+def refuse_medium(out: Path) -> None:
+    """A shell pattern after --out, or a slip of the tab key, must not cost a picture."""
+    from wildsift.folders import is_medium
+
+    if is_medium(out.name, "picture") or is_medium(out.name, "sound"):
+        raise WildsiftError(f"{out} is the name of a picture or recording. Choose another --out.")
 
 
 def _means_station(state: Path) -> bool:
