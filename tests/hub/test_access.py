@@ -5,6 +5,7 @@ import ssl
 import threading
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -52,6 +53,16 @@ def test_login_logout_and_a_new_password(hub):
 
     assert wildsift("hub", "--state", hub.state, "user", "tester", "--remove").returncode == 0
     assert second.get("/").status == 303
+
+
+@pytest.mark.parametrize(
+    "page", ["/?station=north", "/stations/north/frames?camera=For%C3%AAt+%26+ford&shelf=animals"]
+)
+def test_a_link_to_a_page_survives_the_login(hub, page):
+    stranger = Dashboard(hub.port)
+    (then,) = parse_qs(urlsplit(stranger.get(page).headers["Location"]).query)["then"]
+    onward = stranger.submit("/login", name="tester", password=PASSWORD, then=then)
+    assert onward.headers["Location"] == page
 
 
 def test_attempts_are_limited_for_a_while(tmp_path):

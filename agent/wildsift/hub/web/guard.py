@@ -89,4 +89,6 @@ class Guard:
             return None
         if request.method != "GET" or path.startswith(("/api/", "/media/")):
             return JSONResponse({"detail": "Log in first."}, 401)
-        return see("/login" if path == "/" else f"/login?then={quote(path)}")
+        query = request.scope["query_string"]
+        then = path.encode() + (b"?" + query if query else b"")
+        return see("/login" if then == b"/" else f"/login?then={quote(then)}")

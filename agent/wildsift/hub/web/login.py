@@ -14,6 +14,8 @@ router = APIRouter()
 
 Field = Annotated[str, Form()]
 
+_OWN_PAGE = re.compile(r"(/|(/[\w.-]+)+)(\?[\w%&+=.~-]*)?", re.ASCII)
+
 
 @router.get("/login")
 def login_page(request: Request, key: str = "", then: str = "/") -> Response:
@@ -64,7 +66,7 @@ def _enter(request: Request, person: str, password_hash: str | None, then: str) 
     hub: Hub = request.app.state.hub
     with hub.store.writing() as db:
         token = accounts.open_session(db, person, password_hash, time.time())
-    response = see(then if re.fullmatch(r"(/[\w.-]+)+", then, re.ASCII) else "/")
+    response = see(then if _OWN_PAGE.fullmatch(then) else "/")
     origin = request.headers.get("origin") or request.url.scheme
     response.set_cookie(
         hub.cookie,
