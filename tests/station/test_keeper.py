@@ -6,7 +6,7 @@ import pytest
 
 from tests.station.rig import burst, sha
 from tests.support import wildsift
-from wildsift.link.messages import Controls, Restore
+from wildsift.link.messages import Controls, ModelReport, Restore
 from wildsift.station.status import read_ledger
 from wildsift.terms import DAY
 
@@ -41,6 +41,18 @@ def test_a_dry_run_or_a_pause_moves_nothing(trained, paused):
     rig.catch_up()
     assert rig.status()["empty_in_folder"] > 0
     assert not rig.placed("quarantine")
+    why = "discarding is paused" if paused else "this is a dry run"
+    assert f"Sets nothing aside, as {why}." in wildsift("status", "--state", rig.state).stdout
+
+
+def test_the_hub_hears_of_a_pause_and_of_its_end_without_a_new_frame(trained):
+    rig = discarding(trained)
+    rig.mail()
+    for revision, paused in enumerate([True, False], 1):
+        rig.station.receive([Controls(revision=revision, discarding_paused=paused)])
+        rig.work()
+        (report,) = rig.mail(ModelReport)
+        assert (report.discarding, "paused" in report.summary) == (not paused, paused)
 
 
 def test_a_keep_label_brings_the_whole_burst_back(trained):

@@ -10,7 +10,7 @@ from wildsift.link.messages import Ack, Health, Json
 from wildsift.station.asking import Asking
 from wildsift.station.budget import Budget
 from wildsift.station.cameras import watched_folders
-from wildsift.station.controls import controls_in_force
+from wildsift.station.controls import as_held_back, controls_in_force, held_back
 from wildsift.station.deletion import Deleter
 from wildsift.station.exhibits import Exhibits
 from wildsift.station.health import check_health
@@ -83,7 +83,7 @@ class Station:
             busy |= self._ask(backlog)
             busy |= not backlog and self._exhibits.save_keepsake()
             busy |= settle_bursts(store, discard.keep_whole_bursts)
-        acts = not (discard.dry_run or self.controls.discarding_paused)
+        acts = not held_back(self.settings, self.controls)
         # An older model's "empty" moves nothing.
         busy |= self._keeper.tidy(discard=acts and self.learners.up_to_date)
         busy |= self._deleter.make_room(allowed=acts)
@@ -98,7 +98,10 @@ class Station:
         """Apply messages from the hub. What is returned has been committed."""
         with self.store.transaction():
             ack = self._inbox.apply(messages)
+        before = self.controls
         self._apply_controls()
+        if self.controls != before:  # A pause changes each report, and a budget what may be asked.
+            self.learners.changed |= self.learners.active
         return ack
 
     def health(self) -> Health:
@@ -131,7 +134,8 @@ class Station:
         self._asked_at = self.store.clock()
         while self.learners.changed:
             camera, light = self.learners.changed.pop()
-            self._reports.post_model(self.learners.of(camera, light).report(camera))
+            report = self.learners.of(camera, light).report(camera)
+            self._reports.post_model(as_held_back(report, held_back(self.settings, self.controls)))
             self._questions.notice(camera, light)
         return self._questions.ask(self.controls.questions_per_day or 0)
 
