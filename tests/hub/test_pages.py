@@ -21,7 +21,7 @@ from wildsift.hub.records import read_records
 from wildsift.hub.settings import AlertSettings, StorageSettings
 from wildsift.hub.store import Store, reading
 from wildsift.link.client import Incoming
-from wildsift.link.messages import Ack, CameraHealth, Health, ModelReport, new_id
+from wildsift.link.messages import Ack, CameraHealth, Controls, Health, ModelReport, new_id
 from wildsift.link.topics import topic
 from wildsift.station.store import Store as StationStore
 from wildsift.terms import DAY
@@ -67,6 +67,19 @@ def test_nothing_is_acknowledged_that_was_not_saved(tmp_path, mosquitto, launch)
     process.terminate()
     assert process.wait(20) == 0
     assert len(list(read_records(tmp_path))) == 2
+
+
+def test_an_empty_queue_says_why(station, client):
+    def says(words):
+        wait_for(lambda: words in " ".join(client.get("/").text.split()), 10)
+
+    station.greet(backlog=12)
+    says("12 files still to be looked at")
+    station.greet(controls=Controls(questions_per_day=20))
+    says("at most 20 questions a day. You can raise that")
+    station.publish(Health(online=False))
+    says("No station is online.")
+    assert "north is not online." in client.get("/?station=north").text
 
 
 def test_two_people_get_different_frames(hub, station):
