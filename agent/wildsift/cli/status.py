@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from wildsift.hub import words
 from wildsift.paths import existing_state
 
 app = typer.Typer()
@@ -66,12 +67,16 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
         yield f"  {model['summary']}"
         for key, title in _RATES.items():
             if rate := model[key]:
-                estimate = "unknown" if rate["estimate"] is None else f"{rate['estimate']:.1%}"
-                yield f"  {title}: {estimate} (95%: {rate['low']:.1%} to {rate['high']:.1%})"
+                yield f"  {title}: {_rate(**rate)}"
     if status["problems"]:
         yield ""
         yield "Latest problems:"
         yield from (f"  {problem['time']}  {problem['text']}" for problem in status["problems"])
+
+
+def _rate(estimate: float | None, low: float, high: float) -> str:
+    said = "unknown" if estimate is None else words.estimate(estimate, low, high).lower()
+    return f"{said} (95% interval {words.percent(low)} to {words.percent(high)})"
 
 
 _RATES = {

@@ -38,6 +38,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.{int(not 0.1 <= share <= 0.99)}f}".removesuffix(".0") + "%"
 
 
+def estimate(share: float, low: float, high: float) -> str:
+    """An estimate within too wide an interval would only mislead."""
+    return percent(share) if high - low < 0.5 else "Too early to say"
+
+
 def moment(taken: datetime) -> str:
     """A capture time as the camera told it."""
     return f"{taken.day} {taken:%b %Y, %H:%M:%S %Z}".strip()

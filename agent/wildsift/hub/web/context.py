@@ -29,7 +29,8 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters |= {
-    word.__name__: word for word in (words.ago, words.percent, words.plural, words.size, words.span)
+    word.__name__: word
+    for word in (words.ago, words.estimate, words.percent, words.plural, words.size, words.span)
 }
 _templates.filters["number"] = "{:,}".format
 

@@ -1,0 +1,27 @@
+"""What `wildsift status` tells a person."""
+
+import pytest
+
+from tests.support import wildsift
+from wildsift.link.messages import Interval, ModelReport
+from wildsift.station.budget import Budget
+from wildsift.station.reports import Reports
+from wildsift.station.store import Store
+
+
+@pytest.mark.parametrize(
+    ("estimate", "high", "said"),
+    [
+        (0.0, 0.12, "0% (95% interval 0% to 12%)"),
+        (0.0, 0.84, "too early to say (95% interval 0% to 84%)"),
+        (None, 1.0, "unknown (95% interval 0% to 100%)"),
+    ],
+)
+def test_a_miss_rate_is_given_only_once_audits_bear_it_out(tmp_path, estimate, high, said):
+    missed = Interval(estimate=estimate, low=0, high=high)
+    store = Store(tmp_path, "north")
+    with store.transaction():
+        report = ModelReport(camera="ridge", light="color", animals_missed=missed)
+        Reports(store, Budget(store)).post_model(report)
+    store.close()
+    assert f"Animal bursts missed: {said}" in wildsift("status", "--state", tmp_path).stdout
