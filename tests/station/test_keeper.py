@@ -109,6 +109,16 @@ def test_the_restore_command_works_without_a_running_station(trained):
     assert (rig.placed("quarantine"), rig.contents()) == ([], rig.before)
 
 
+def test_a_mistyped_restore_does_not_pass_for_an_empty_quarantine(trained):
+    rig = discarding(trained)
+    for options, cause in [
+        (["--camera", "camra"], "no camera 'camra'. This station has 'camera'."),
+        (["--since", "2026-05-07", "--until", "2026-05-01"], "is after --until"),
+    ]:
+        assert cause in wildsift("restore", *options, "--state", rig.state).stderr
+    assert ".jpg" in wildsift("restore", "--camera=camera", "--list", "--state", rig.state).stdout
+
+
 def test_a_file_that_a_sync_brings_back_is_not_counted_twice(trained):
     rig = discarding(trained)
     frame = unlabelled_discard(rig)

@@ -8,6 +8,7 @@ import typer
 
 from wildsift.cli.status import printable
 from wildsift.errors import WildsiftError
+from wildsift.hub.words import plural
 from wildsift.paths import existing_state
 
 app = typer.Typer()
@@ -48,4 +49,4 @@ def restore(
             place = f"{frame['camera']}  {readable(frame['path'])}"
             print(printable(f"{frame['id'][:12]}  {frame['taken'][:19]}  {place}"))
     else:
-        print(f"Restored {restore(state, frames)} frames. Their bursts stay kept.")
+        print(f"Restored {plural(restore(state, frames), 'frame')}, to be kept for good.")

@@ -33,7 +33,13 @@ def find_quarantined(
     state: Path, names: Sequence[str], camera: str | None, since: date | None, until: date | None
 ) -> list[sqlite3.Row]:
     """Names are file names or paths in any letter case, patterns, or the start of a frame's id."""
+    if since and until and since > until:
+        raise WildsiftError(f"--since {since} is after --until {until}. Swap them.")
     with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        cameras = [name for (name,) in db.execute("SELECT name FROM cameras ORDER BY name")]
+        if camera is not None and camera not in cameras:
+            known = ", ".join(map(repr, cameras)) or "none yet"
+            raise WildsiftError(f"There is no camera {camera!r}. This station has {known}.")
         frames = db.execute(
             "SELECT n, frames.id, burst, camera, frames.path, folders.path AS root, taken, p_animal"
             " FROM frames JOIN folders ON folder = folders.id WHERE place = 'quarantine'"
