@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import free_port, listening, program, wait_for, wildsift
+from tests.support import free_port, program, wait_for, wildsift
 from wildsift.deploy import layout
 
 pytestmark = pytest.mark.usefixtures("model_file")
@@ -31,11 +31,11 @@ def fleet(tmp_path, launch):
     enroll = ["hub", "enroll", "ridge", "--config", hub, "--host", "127.0.0.1", "--port", port]
     assert wildsift(*enroll, "--out", tmp_path / "ridge").returncode == 0
     process = launch("hub", "--config", hub)
-    wait_for(lambda: listening(port) and "Connected" in process.log.read_text())
+    wait_for(lambda: "Connected" in process.log.read_text())
     (tmp_path / "ridge/camera").mkdir()
     config = tmp_path / "ridge/station.toml"
     config.write_text(f'cameras = ["camera"]\nstate = "state"\n{config.read_text()}')
-    yield SimpleNamespace(hub=hub, station=config)
+    yield SimpleNamespace(hub=hub, station=config, log=process.log)
     process.terminate()
     process.wait()
 
@@ -65,6 +65,7 @@ def test_a_sound_fleet_and_each_way_to_break_its_link(machine, fleet, data):
     assert re.search(r"\d+ ms for EK000004.JPG", found["speed"])
     found = results(machine.wildsift("doctor", "--hub", "--config", fleet.hub).output)
     assert "may write to the stations" in found["ACL"]
+    assert "Error" not in fleet.log.read_text()
 
     good = fleet.station.read_text()
     (fleet.station.parent / "wrong").write_text("wrong-secret")
@@ -108,6 +109,10 @@ def test_without_a_config_it_takes_the_stations_own_options(machine, tmp_path):
     found = failures(machine.wildsift("doctor", tmp_path / "absent", *options).output)
     assert "mount its drive" in found["rights"]
     assert "own.tflite" in found["model"]
+
+
+def test_a_stations_options_are_refused_for_a_hub(tmp_path):
+    assert "this checks a hub" in wildsift("doctor", "--hub", tmp_path, "--state", tmp_path).stderr
 
 
 def test_a_misspelt_setting(machine, plain):

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from wildsift.cli import station as options
+from wildsift.errors import WildsiftError
 
 app = typer.Typer()
 
@@ -31,6 +32,8 @@ def doctor(
     logging.disable()  # The results say it all.
     if not (config or folders) and not layout.unit_file("station").exists():
         hub = hub or layout.unit_file("hub").exists()
+    if hub and (folders or name or model):
+        raise WildsiftError("FOLDER, --name and --model are a station's, and this checks a hub.")
     flags = options.folder_flags(folders, model)
     flags |= {"broker.url": broker, "name": name, "state": state}
     failures = 0

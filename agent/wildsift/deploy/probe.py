@@ -75,6 +75,8 @@ def _check_tls(line: socket.socket, broker: BrokerSettings) -> Result:
     try:
         with _context(broker).wrap_socket(line, server_hostname=broker.host) as secure:
             expiry = str((secure.getpeercert() or {})["notAfter"])
+            with suppress(OSError):  # Or the broker logs an error that a person would chase.
+                secure.unwrap()
     except ssl.SSLCertVerificationError as error:
         cure = "Check the clock, the host in broker.url, and that broker.ca_file is the hub's."
         cause = error.verify_message.rstrip(".")
