@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from wildsift.cli import options
 from wildsift.cli.export import DeploymentsOption, ProjectOption, export_records, refuse_medium
 from wildsift.errors import WildsiftError
 from wildsift.terms import Method
@@ -29,8 +30,8 @@ def classify(
         list[str] | None,
         typer.Option(metavar="CAMERA,CAMERA", help="Cameras that share one model. Repeatable."),
     ] = None,
-    model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
-    sound_recipe: Annotated[str, typer.Option(help="The model for recordings.")] = "birdnet-v2.4",
+    model: options.Model = None,
+    sound_recipe: options.SoundRecipe = "birdnet-v2.4",
     format: Annotated[
         str | None, typer.Option(help="Write one of the formats of `wildsift export` instead.")
     ] = None,

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from wildsift.cli import station as options
+from wildsift.cli import options
 from wildsift.errors import WildsiftError
 
 app = typer.Typer()
@@ -13,12 +13,10 @@ _COLORS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
 @app.command()
 def doctor(
-    folders: Annotated[
-        list[Path] | None, typer.Argument(metavar="FOLDER", help=options.FolderHelp)
-    ] = None,
+    folders: options.Folders = None,
     config: Annotated[Path | None, typer.Option(help="Default: the installed one.")] = None,
-    broker: Annotated[str | None, typer.Option(help="mqtt[s]://HOST:PORT")] = None,
-    name: Annotated[str | None, typer.Option(help="The station's name in topics.")] = None,
+    broker: options.Broker = None,
+    name: options.Name = None,
     state: options.State = None,
     model: options.Model = None,
     hub: Annotated[bool, typer.Option("--hub", help="Check the hub, not a station.")] = False,

@@ -4,6 +4,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from wildsift.cli import options
 from wildsift.errors import WildsiftError
 from wildsift.terms import Method, Strategy
 
@@ -44,8 +45,8 @@ def evaluate(
     threshold: Annotated[
         float | None, typer.Option(min=0, max=1, help="That detector's; else its file's, or 0.2.")
     ] = None,
-    model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
-    sound_recipe: Annotated[str, typer.Option(help="The model for recordings.")] = "birdnet-v2.4",
+    model: options.Model = None,
+    sound_recipe: options.SoundRecipe = "birdnet-v2.4",
 ) -> None:
     """Measure on your labels how fast each method learns."""
     from wildsift.sound.annotations import are_of_sound

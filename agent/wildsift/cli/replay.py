@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from wildsift.terms import Method, Strategy
+from wildsift.cli import options
 
 app = typer.Typer()
 
@@ -20,12 +20,10 @@ def replay(
     runs: Annotated[int, typer.Option(min=1, help="Each has the next seed.")] = 1,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     config: Annotated[Path | None, typer.Option(help="A station's settings to try.")] = None,
-    method: Annotated[Method | None, typer.Option()] = None,
-    strategy: Annotated[Strategy | None, typer.Option()] = None,
-    camera_per_subfolder: Annotated[
-        bool, typer.Option("--camera-per-subfolder", help="Each subfolder is its own camera.")
-    ] = False,
-    model: Annotated[Path | None, typer.Option(help="A .tflite file to use offline.")] = None,
+    method: options.MethodOption = None,
+    strategy: options.StrategyOption = None,
+    camera_per_subfolder: options.PerSubfolder = None,
+    model: options.Model = None,
     json: Annotated[bool, typer.Option("--json", help="Print each run's counts as JSON.")] = False,
 ) -> None:
     """See what a station would save and lose on labelled pictures."""
@@ -44,7 +42,7 @@ def replay(
         "recorders": [],
         "method": method,
         "strategy": strategy,
-        "camera_per_subfolder": camera_per_subfolder or None,
+        "camera_per_subfolder": camera_per_subfolder,
         "model": model,
     }
     settings = load_settings(StationSettings, config, flags)

@@ -1,11 +1,11 @@
 """wildsift restore"""
 
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from wildsift.cli import options
 from wildsift.cli.status import printable
 from wildsift.errors import WildsiftError
 from wildsift.hub.words import plural
@@ -28,7 +28,7 @@ def restore(
         datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Taken on this day or earlier.")
     ] = None,
     only_list: Annotated[bool, typer.Option("--list", help="Show them; restore nothing.")] = False,
-    state: Annotated[Path | None, typer.Option(help="The folder of the database.")] = None,
+    state: options.State = None,
 ) -> None:
     """Bring frames back from quarantine.
 

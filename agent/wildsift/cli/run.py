@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wildsift.cli import station as options
+from wildsift.cli import options
 
 app = typer.Typer()
 
@@ -16,7 +16,7 @@ Port = Annotated[
 
 @app.command()
 def run(
-    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER", help=options.FolderHelp)],
+    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER", help=options.FOLDER_HELP)],
     config: options.Config = None,
     state: options.State = None,
     port: Port = 0,
@@ -36,15 +36,10 @@ def run(
     from wildsift.settings import load_settings
     from wildsift.station.settings import StationSettings
 
-    flags = options.folder_flags(folders, model) | {
-        "state": state,
-        "labels": labels,
-        "method": method,
-        "strategy": strategy,
-        "camera_per_subfolder": camera_per_subfolder,
-        "discard.dry_run": dry_run,
-        "discard.delete": delete or None,
-    }
+    flags = options.station_flags(
+        folders, state, labels, model, method, strategy, camera_per_subfolder, dry_run
+    )
+    flags["discard.delete"] = delete or None
     run_locally(load_settings(StationSettings, config, flags), port, stop_on_signals())
 
 

@@ -3,11 +3,11 @@
 import json
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from wildsift.cli import options
 from wildsift.hub import words
 from wildsift.paths import existing_state
 
@@ -16,7 +16,7 @@ app = typer.Typer()
 
 @app.command()
 def status(
-    state: Annotated[Path | None, typer.Option(help="The folder of the database.")] = None,
+    state: options.State = None,
     as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
     ledger: Annotated[bool, typer.Option("--ledger", help="List deleted frames as CSV.")] = False,
 ) -> None:
