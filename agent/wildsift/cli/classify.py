@@ -69,12 +69,12 @@ def classify(
 
 def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:
     """A mistake must show now, not after an hour's work."""
-    from wildsift.export.formats import FORMATS
+    from wildsift.export.formats import find_format
     from wildsift.folders import check_folder
 
     check_folder(folder)
-    if format and format not in FORMATS:
-        raise WildsiftError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if format:
+        find_format(format)
     if labels and out.exists() and labels.exists() and out.samefile(labels):
         raise WildsiftError(f"{out} holds your labels. Choose another --out.")
     refuse_medium(out)

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wildsift.errors import WildsiftError
+from wildsift.hub.schema import FILE as HUB_FILE
+from wildsift.hub.words import plural
 from wildsift.paths import existing_state
+from wildsift.station.schema import FILE as STATION_FILE
 
 if TYPE_CHECKING:
     from wildsift.records import Deployment, Record
@@ -50,11 +53,11 @@ def export(
     state = state or existing_state()
     if not hub and _means_station(state):
         from wildsift.station.records import read_deployments, read_records
-    elif (state / "hub.db").exists() or hub:
+    elif (state / HUB_FILE).exists() or hub:
         from wildsift.hub.records import read_deployments, read_records
     else:
-        raise WildsiftError(f"There is no station.db or hub.db in {state}. Check --state.")
-    if out.resolve() in (state.resolve() / "station.db", state.resolve() / "hub.db"):
+        raise WildsiftError(f"There is no {STATION_FILE} or {HUB_FILE} in {state}. Check --state.")
+    if out.resolve() in (state.resolve() / STATION_FILE, state.resolve() / HUB_FILE):
         raise WildsiftError(f"{out} is the state itself. Choose another --out.")
     export_records(format, read_records(state), read_deployments(state), deployments, project, out)
 
@@ -72,9 +75,9 @@ def _means_station(state: Path) -> bool:
     from wildsift.hub.enrolment import enrolled_stations
     from wildsift.station.records import read_records
 
-    if not (state / "station.db").exists():
+    if not (state / STATION_FILE).exists():
         return False
-    if not (state / "hub.db").exists():
+    if not (state / HUB_FILE).exists():
         return True
     if not any(read_records(state)):
         return False
@@ -110,4 +113,4 @@ def export_records(
         ) from error
     for note in summary.notes:
         print(note, file=sys.stderr)
-    print(f"Wrote {summary.records:,} record{'s' * (summary.records != 1)} to {out}.")
+    print(f"Wrote {plural(summary.records, 'record')} to {out}.")

@@ -42,6 +42,12 @@ class Summary(NamedTuple):
     notes: list[str]  # What the user should know before relying on the export.
 
 
+def find_format(name: str) -> Format:
+    if name not in FORMATS:
+        raise WildsiftError(f"There is no format {name!r}. Choose from {', '.join(FORMATS)}.")
+    return FORMATS[name]
+
+
 def write_export(
     format: str,
     records: Iterable[Record],
@@ -50,9 +56,7 @@ def write_export(
     out: Path,
 ) -> Summary:
     """Whatever is at `out` is replaced only once the whole export is on disk."""
-    if format not in FORMATS:
-        raise WildsiftError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
-    chosen = FORMATS[format]
+    chosen = find_format(format)
     # Renaming onto a device or pipe would replace it.
     if out.exists() and not (out.is_file() or (out.is_dir() and chosen.write is write_camtrap)):
         raise WildsiftError(f"{out} is not a file. Name one, such as export{chosen.suffix}.")

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from wildsift import SHIPPED
 from wildsift.errors import WildsiftError
 from wildsift.hub.files import write_private
+from wildsift.hub.schema import FILE
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.store import reading
 from wildsift.link.settings import BrokerSettings, is_loopback
@@ -101,7 +102,7 @@ def revoke(state: Path, name: str) -> None:
 
 
 def _has_reported(state: Path, name: str) -> bool:
-    if not (state / "hub.db").exists():
+    if not (state / FILE).exists():
         return False
     with reading(state) as db:
         return db.execute("SELECT 1 FROM stations WHERE name = ?", (name,)).fetchone() is not None

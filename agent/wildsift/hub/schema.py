@@ -2,6 +2,8 @@
 
 from wildsift.link.schema import OUTBOX
 
+FILE = "hub.db"
+
 _TABLES = """
 CREATE TABLE hub (id TEXT NOT NULL);  -- Tells stations when they speak to a new database.
 INSERT INTO hub VALUES (lower(hex(randomblob(8))));

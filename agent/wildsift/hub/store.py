@@ -9,13 +9,13 @@ from pathlib import Path
 
 from wildsift.database import open_database, read_database
 from wildsift.errors import WildsiftError
-from wildsift.hub.schema import MIGRATIONS
+from wildsift.hub.schema import FILE, MIGRATIONS
 
 Database = sqlite3.Connection
 
 
 def reading(state: Path) -> closing[Database]:
-    return closing(read_database(state / "hub.db", MIGRATIONS))
+    return closing(read_database(state / FILE, MIGRATIONS))
 
 
 class Store:
@@ -29,8 +29,8 @@ class Store:
         except BlockingIOError:
             self._only_hub.close()
             raise WildsiftError(f"A hub already runs on {state}. Stop it first.") from None
-        (state / "hub.db").touch(mode=0o640)
-        self._db = open_database(state / "hub.db", MIGRATIONS)
+        (state / FILE).touch(mode=0o640)
+        self._db = open_database(state / FILE, MIGRATIONS)
         self._db.execute("PRAGMA secure_delete = ON")  # Deleted pictures are overwritten.
         self._db.execute("PRAGMA temp_store = MEMORY")  # Nor are they copied to a temporary file.
         self._db.execute("PRAGMA busy_timeout = 100")  # Only scrubbing waits, and it tries again.

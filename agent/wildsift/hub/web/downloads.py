@@ -14,7 +14,7 @@ from starlette.background import BackgroundTask
 
 from wildsift.errors import WildsiftError
 from wildsift.export import deployments as deployment_table
-from wildsift.export.formats import FORMATS, write_export
+from wildsift.export.formats import FORMATS, find_format, write_export
 from wildsift.export.project import CaptureMethod, Project, SamplingDesign
 from wildsift.hub.records import read_deployments, read_records
 from wildsift.hub.web.context import Visiting
@@ -42,8 +42,7 @@ def export_page(visit: Visiting) -> Response:
 
 @router.post("/api/export")
 def download(visit: Visiting, order: Order) -> Response:
-    if (kind := FORMATS.get(order.format)) is None:
-        raise WildsiftError(f"Choose a format from {', '.join(FORMATS)}.")
+    kind = find_format(order.format)
     state, station = visit.hub.settings.state, order.station and visit.station(order.station).name
     records, deployments = read_records(state, station), read_deployments(state, station)
     folder = Path(tempfile.mkdtemp(prefix="wildsift-"))
