@@ -9,7 +9,6 @@ import numpy as np
 import timm
 import torch
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter
 from ai_edge_quantizer import quantizer
 from ai_edge_quantizer.recipe import static_wi8_ai8
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from wildsift.modelkit.graph import Graph, Tensor
 from wildsift.modelkit.inception import Inception
 from wildsift.modelkit.layout import SIDE
 from wildsift.modelkit.recipe import load_recipe
+from wildsift.modelkit.runtime import open_interpreter
 
 Pixels = NDArray[np.uint8]
 Network = Callable[[Pixels], NDArray[np.float32]]
@@ -65,8 +65,7 @@ def plain_conversion(calibration: list[Pixels]) -> bytes:
 
 def plain_int8(model: Path) -> Network:
     """The plain baseline: the plain conversion on LiteRT."""
-    interpreter = Interpreter(model_path=str(model), num_threads=1)
-    interpreter.allocate_tensors()
+    interpreter = open_interpreter(model)
     [given], [pooled] = interpreter.get_input_details(), interpreter.get_output_details()
 
     def run(pixels: Pixels) -> NDArray[np.float32]:

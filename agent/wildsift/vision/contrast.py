@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildsift.vision.layers import Floats, Layer, distances, median, peak, resized
+from wildsift.vision.layers import Floats, median, peak, resized
 
 _UNKNOWN = 0.25  # The novelty of every cell while there is no past: that of a change in the light.
 
@@ -21,18 +21,14 @@ class SceneCue(NamedTuple):
     suspect: Floats  # Novelty that stands out, where the network sees an animal.
 
     @classmethod
-    def of(cls, frames: Sequence[Layer], past: Sequence[Layer], animal_like: Floats) -> "SceneCue":
-        shape = len(frames), len(frames[0]), len(frames[0])
-        weights = resized(animal_like, shape[-1])
-        if not past:
-            novelty = np.full(shape, _UNKNOWN, np.float32)
+    def of(cls, apart: Floats, animal_like: Floats) -> "SceneCue":
+        weights = resized(animal_like, apart.shape[-1])
+        if not apart.size:  # There is no past yet.
+            novelty = np.full_like(weights, _UNKNOWN)
             new = novelty[:, 0, 0]
-            return cls(
-                novelty[:, None][:, :0], novelty, np.ones_like(new), new, weights, novelty * weights
-            )
-        apart = distances(frames, past)
+            return cls(apart, novelty, np.ones_like(new), new, weights, novelty * weights)
         novelty = apart.min(axis=1)
-        overall = median(novelty.reshape(len(frames), -1), axis=1)
+        overall = median(novelty.reshape(len(apart), -1), axis=1)
         local = np.maximum(novelty - overall[:, None, None], 0)
         return cls(apart, novelty, overall, peak(local), weights, local * weights)
 
@@ -42,16 +38,14 @@ class BurstCue(NamedTuple):
 
     motion: Floats  # From the nearest of the other frames.
     unusual: Floats  # The same, beyond what usually moves there: grass, water, a printed clock.
-    visitor: (
-        Floats  # Novelty beyond that of the burst's emptiest frame: which frame has the animal.
-    )
+    visitor: Floats  # Novelty beyond the burst's emptiest frame: which frame has the animal.
     stirred: Floats  # From most other frames, for an animal that pauses.
 
     @classmethod
-    def of(cls, frames: Sequence[Layer], novelty: Floats, motions: Sequence[Floats]) -> "BurstCue":
+    def of(cls, among: Floats, novelty: Floats, motions: Sequence[Floats]) -> "BurstCue":
         """Needs two frames or more. `motions` are those of remembered frames."""
         habit = median(np.array(motions), axis=0) if len(motions) > 2 else 0
-        ranked = np.sort(distances(frames, frames), axis=1)  # First comes the frame itself.
-        motion, typical = ranked[:, 1], ranked[:, len(frames) // 2]
+        ranked = np.sort(among, axis=1)  # First comes the frame itself.
+        motion, typical = ranked[:, 1], ranked[:, len(among) // 2]
         maps = motion, novelty - novelty.min(axis=0), typical
         return cls(motion, *(np.maximum(cells - habit, 0) for cells in maps))

@@ -13,7 +13,7 @@ import numpy as np
 from wildsift.learning import layout
 from wildsift.terms import Method
 from wildsift.vision.contrast import BurstCue, SceneCue
-from wildsift.vision.layers import Floats, Layer, median, peak
+from wildsift.vision.layers import Floats, Layer, distances, median, peak
 from wildsift.vision.notes import Note, Spot
 from wildsift.vision.preview import Box
 from wildsift.vision.sight import Sight
@@ -78,11 +78,11 @@ def _observe(burst: list[Sight], past: Sequence[Memory]) -> list[Observation]:
     animal_like = np.maximum(evidence, 0) / 20 + 0.02
     scene, within = [], []
     for level, frames in enumerate(zip(*(sight.layers for sight in burst), strict=True)):
-        memories = [past[-age].sight.layers[level] for age in ages]
-        scene.append(SceneCue.of(frames, memories, animal_like))
+        among, apart = distances(frames, [past[-age].sight.layers[level] for age in ages])
+        scene.append(SceneCue.of(apart, animal_like))
         if len(burst) > 1:
             motions = [note.motion[level] for note in notes if note.motion]
-            within.append(BurstCue.of(frames, scene[-1].novelty, motions))
+            within.append(BurstCue.of(among, scene[-1].novelty, motions))
 
     vectors, fine = _vectors(burst, evidence, scene, within), scene[_FINE]
     heat = fine.suspect + (within[_FINE].visitor + within[_TEXTURE].unusual if within else 0)

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wildsift.errors import UnreadableError
 from wildsift.vision.jpeg import decode_jpeg
+from wildsift.vision.squash import Pixels, squash
 
 MAX_FILE_BYTES = 64_000_000
 MAX_PIXELS = 120_000_000
@@ -40,17 +40,19 @@ _TURNS = {
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Picture:
-    image: Image.Image  # Upright and scaled down, in mode RGB or RGBX.
+    pixels: Pixels  # RGB, upright and scaled down.
     width: int  # Of the upright original.
     height: int
     flaw: str | None  # Why a strict decode failed.
 
-    def square(self, side: int) -> NDArray[np.uint8]:
-        """The whole frame squashed to [side, side, 3], since an animal may be at its edge."""
-        resized = self.image.resize((side, side), Image.Resampling.BICUBIC)
-        return np.frombuffer(resized.tobytes("raw", "RGB"), np.uint8).reshape(side, side, 3)
+    @property
+    def image(self) -> Image.Image:
+        return Image.fromarray(self.pixels)
+
+    def square(self, side: int) -> Pixels:
+        return squash(self.pixels, side)
 
 
 def read_picture(path: Path) -> bytes:
@@ -78,9 +80,9 @@ def decode(data: bytes, side: int) -> Picture:
         scalable = original.format != "PNG" and not original.info.get("progressive")
         _check_size(original.width * original.height, scalable)
         if original.format == "PNG":
-            image, flaw = _decode_png(data, side)
+            pixels, flaw = _decode_png(data, side)
         else:
-            image, flaw = decode_jpeg(data, original, side)
+            pixels, flaw = decode_jpeg(data, original, side)
     except UnreadableError:
         raise
     except Image.DecompressionBombError:
@@ -95,9 +97,9 @@ def decode(data: bytes, side: int) -> Picture:
         orientation = int(_exif(original).get(ExifTags.Base.Orientation, 1))
     width, height = original.size
     if orientation in _TURNS:
-        image = image.transpose(_TURNS[orientation])
+        pixels = np.asarray(Image.fromarray(pixels).transpose(_TURNS[orientation]))
         width, height = (height, width) if orientation >= 5 else (width, height)
-    return Picture(image, width, height, flaw)
+    return Picture(pixels, width, height, flaw)
 
 
 def _check_size(pixels: int, scalable: bool) -> None:
@@ -110,7 +112,7 @@ def _too_large(limit: int) -> UnreadableError:
     return UnreadableError(f"larger than the limit of {limit // 10**6} megapixels")
 
 
-def _decode_png(data: bytes, side: int) -> tuple[Image.Image, str | None]:
+def _decode_png(data: bytes, side: int) -> tuple[Pixels, str | None]:
     flaw = None
     try:
         Image.open(io.BytesIO(data)).verify()  # Loading skips the checksums.
@@ -121,7 +123,7 @@ def _decode_png(data: bytes, side: int) -> tuple[Image.Image, str | None]:
         image = image.point(lambda value: value / 257)
     if image.mode != "RGB":
         image = image.convert("RGB")
-    return image.reduce(max(1, min(image.size) // (2 * side))), flaw
+    return np.asarray(image.reduce(max(1, min(image.size) // (2 * side)))), flaw
 
 
 def _exif(image: Image.Image) -> Image.Exif:

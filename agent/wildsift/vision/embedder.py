@@ -12,7 +12,7 @@ from wildsift.modelkit.layout import SIDE as SIDE
 from wildsift.modelkit.runtime import open_interpreter
 from wildsift.modelkit.seal import sealed_edition
 
-_REVISION = 2  # Counts the changes outside the model file that alter features, as in decoding.
+_REVISION = 3  # Counts the changes outside the model file that alter features, as in decoding.
 _ANIMAL_CLASSES = 398  # ImageNet lists its animals first.
 
 
@@ -35,23 +35,27 @@ class Embedder:
         self._outputs = {out["name"]: out for out in self._interpreter.get_output_details()}
         if self._outputs.keys() != {*MAP_BLOCKS, "pooled", "logits"}:
             raise _unfit(path, "was built by another version of wildsift")
+        every_step = np.arange(256, dtype=np.uint8).view(np.int8)
+        # A table spares 64,000 exponentials a frame. In float32 they could overflow.
+        self._odds = np.exp(self._real("logits", every_step), dtype=np.float64)
 
     def embed(self, pixels: NDArray[np.uint8]) -> Features:
         """`pixels` are RGB, [SIDE, SIDE, 3]."""
         self._interpreter.set_tensor(self._input, (pixels ^ 0x80).view(np.int8)[None])
         self._interpreter.invoke()
-        odds = np.exp(self._real("logits"), dtype=np.float64)  # float32 could overflow.
+        odds = self._odds.take(self._steps("logits").view(np.uint8))
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
         maps = tuple(map(self._steps, MAP_BLOCKS))
-        return Features(self._real("pooled").ravel(), maps, evidence.astype(np.float32))
+        pooled = self._real("pooled", self._steps("pooled").ravel())
+        return Features(pooled, maps, evidence.astype(np.float32))
 
     def _steps(self, name: str) -> NDArray[np.int8]:
         steps: NDArray[np.int8] = self._interpreter.get_tensor(self._outputs[name]["index"])[0]
         return steps
 
-    def _real(self, name: str) -> NDArray[np.float32]:
+    def _real(self, name: str, steps: NDArray[np.int8]) -> NDArray[np.float32]:
         scale, zero = self._outputs[name]["quantization"]
-        return (self._steps(name).astype(np.float32) - np.float32(zero)) * np.float32(scale)
+        return (steps.astype(np.float32) - np.float32(zero)) * np.float32(scale)
 
 
 def _unfit(path: Path, problem: str) -> WildsiftError:

@@ -7,8 +7,9 @@ import re
 
 import numpy as np
 import simplejpeg
-from numpy.typing import NDArray
 from PIL import Image
+
+from wildsift.vision.squash import Pixels
 
 _END = b"\xff\xd9"
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
@@ -18,11 +19,11 @@ _HOLE = bytes(128)
 _MAX_JUNK_SHARE = 0.005
 
 
-def decode_jpeg(data: bytes, original: Image.Image, side: int) -> tuple[Image.Image, str | None]:
+def decode_jpeg(data: bytes, original: Image.Image, side: int) -> tuple[Pixels, str | None]:
     """The picture at 1/8 to 1/1 of its size, at least `side` each way, and its flaw if any."""
     factor = next((factor for factor in (8, 4, 2) if min(original.size) >= side * factor), 1)
     width, height = (-(-length // factor) for length in original.size)
-    pixels = np.zeros((height, width, 4), np.uint8)
+    pixels = np.zeros((height, width, 3), np.uint8)
     complaint = _decode_into(pixels, data)
     if original.info.get("progressive"):
         # Its later scans may be missing or zeroed and still be valid. No trail camera writes it.
@@ -31,11 +32,10 @@ def decode_jpeg(data: bytes, original: Image.Image, side: int) -> tuple[Image.Im
         complaint = _decode_without_habits(pixels, data, complaint)
     if complaint and _decode_into(pixels, data, strict=False):
         raise ValueError(complaint)
-    image = Image.frombuffer("RGBX", (width, height), pixels, "raw", "RGBX", 0, 1)
-    return image, complaint and f"damaged or cut off ({complaint})"
+    return pixels, complaint and f"damaged or cut off ({complaint})"
 
 
-def _decode_without_habits(pixels: NDArray[np.uint8], data: bytes, first: str) -> str | None:
+def _decode_without_habits(pixels: Pixels, data: bytes, first: str) -> str | None:
     """The decoder stops at its first complaint, so a harmless one could hide damage."""
     header, scan = _tidy(data)
     complaint = first if _UNREAD.search(first) else _decode_into(pixels, header + scan + _END)
@@ -46,11 +46,11 @@ def _decode_without_habits(pixels: NDArray[np.uint8], data: bytes, first: str) -
     return complaint
 
 
-def _decode_into(pixels: NDArray[np.uint8], data: bytes, strict: bool = True) -> str | None:
+def _decode_into(pixels: Pixels, data: bytes, strict: bool = True) -> str | None:
     height, width, _ = pixels.shape
     try:
         simplejpeg.decode_jpeg(
-            data, "RGBX", min_height=height, min_width=width, buffer=pixels, strict=strict
+            data, "RGB", min_height=height, min_width=width, buffer=pixels, strict=strict
         )
     except ValueError as error:
         return str(error)

@@ -13,6 +13,10 @@ Floats = NDArray[np.float32]
 _UNIT = 200  # Steps of int8 in a length of 1.
 _TEXTURE_SIDE = 70
 _SENSOR_NOISE = 2.0  # Gray levels. Contrast below this is not amplified.
+# Where each cell's 4 x 4 patch lies in the texture, once that has a border of one.
+_PATCHES = np.lib.stride_tricks.sliding_window_view(
+    np.arange((_TEXTURE_SIDE + 2) ** 2).reshape(_TEXTURE_SIDE + 2, -1), (4, 4)
+)[::2, ::2].reshape(_TEXTURE_SIDE // 2, _TEXTURE_SIDE // 2, -1)
 
 
 def feature_layer(features: NDArray[np.int8]) -> Layer:
@@ -28,19 +32,24 @@ def texture_layer(pixels: NDArray[np.uint8]) -> Layer:
     gray = np.asarray(small, np.float32)
     detail = gray - _blur(gray, 5)
     detail /= np.sqrt(_blur(detail**2, 11) + _SENSOR_NOISE**2)
-    steps = np.pad(_quantized(detail / 5), 1)
-    patches = np.lib.stride_tricks.sliding_window_view(steps, (4, 4))[::2, ::2]
-    return patches.reshape(*patches.shape[:2], -1)
+    steps = np.zeros((_TEXTURE_SIDE + 2,) * 2, np.int8)
+    steps[1:-1, 1:-1] = _quantized(detail / 5)
+    return steps.take(_PATCHES)
 
 
-def distances(layers: Sequence[Layer], others: Sequence[Layer]) -> Floats:
-    """Half the squared distance between like-placed cells: [layers, others, side, side]."""
-    left, right = np.array(layers, np.float32), np.array(others, np.float32)
-    products = left.transpose(1, 2, 0, 3) @ right.transpose(1, 2, 3, 0)
-    halves: Floats = _squared_lengths(left)[:, None] + _squared_lengths(right)
+def distances(layers: Sequence[Layer], others: Sequence[Layer]) -> tuple[Floats, Floats]:
+    """Half the squared distance between like-placed cells: among `layers`, and to `others`.
+
+    Both are [layers, layers or others, side, side]. They share one product a cell, since the
+    calls cost more than their arithmetic.
+    """
+    count, cells = len(layers), np.array([*layers, *others], np.float32)
+    products = cells[:count].transpose(1, 2, 0, 3) @ cells.transpose(1, 2, 3, 0)
+    squares = _squared_lengths(cells)
+    halves = squares[:count, None] + squares
     halves -= 2 * products.transpose(2, 3, 0, 1)
     halves /= 2 * _UNIT**2
-    return halves
+    return halves[:, :count], halves[:, count:]
 
 
 def peak(maps: Floats) -> Floats:
