@@ -25,7 +25,9 @@ def test_hillside_is_learnt_from_answers_over_mqtt(data, model_file, mosquitto, 
         hub.next("health", lambda health: health["online"])
         for name in truth:
             shutil.copy(data / "hillside" / name, camera)
-        wait_for(lambda: read_status(state)["open_questions"], timeout=300)
+        # On a slow machine the first questions come before the last frame is in.
+        wait_for(lambda: read_status(state)["frames"] == len(truth), timeout=900)
+        wait_for(lambda: read_status(state)["open_questions"])
         asked_at = time.monotonic()
         while len(answered) < 156 and time.monotonic() < asked_at + 20:  # Or it needs no more.
             for subject, message in hub.read():
