@@ -1,12 +1,19 @@
 import os
+import random
 import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from tests.support import WILDSIFT, Mosquitto, missing, program
+from tests.memo import embed_once
+from tests.support import ROOT, WILDSIFT, Mosquitto, missing, program
+from wildsift.modelkit.models import ensure_model
+from wildsift.vision.embedder import Embedder
+from wildsift.vision.sight import look
 
 
 @pytest.fixture(scope="session")
@@ -20,16 +27,47 @@ def data():
 
 @pytest.fixture(scope="session")
 def model_file():
-    from wildsift.modelkit.models import ensure_model
-
     return ensure_model("inception-v3")
 
 
 @pytest.fixture(scope="session")
-def embedder(model_file):
-    from wildsift.vision.embedder import Embedder
+def memo(tmp_path_factory):
+    """The folder of the network's results, which all workers share."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "memo"
+    folder.mkdir(exist_ok=True)
+    return folder
 
-    return Embedder(model_file)
+
+@pytest.fixture(scope="session")
+def embedder(model_file, memo):
+    embedder = Embedder(model_file)
+    embedder.embed = partial(embed_once, memo, embedder)
+    return embedder
+
+
+@pytest.fixture
+def remembering(memo, monkeypatch):
+    """The test's embedders, those of its commands too, use the memo."""
+    monkeypatch.setattr(Embedder, "embed", lambda *arguments: embed_once(memo, *arguments))
+    plain, WILDSIFT[:] = WILDSIFT[:], [sys.executable, "-P", ROOT / "tests/memo.py", memo]
+    yield
+    WILDSIFT[:] = plain
+
+
+@pytest.fixture(scope="session")
+def embedded_hillside(data, embedder):
+    """In random order, so that workers that start at once share the work."""
+    frames = list(data.glob("hillside/*.jpg"))
+    for frame in random.Random().sample(frames, len(frames)):
+        look(frame.read_bytes(), embedder)
+    return data / "hillside"
+
+
+@pytest.fixture
+def hillside(embedded_hillside, remembering):
+    """The season's folder. No test's timeout then depends on the network's speed."""
+    return embedded_hillside
 
 
 @pytest.fixture

@@ -5,15 +5,15 @@ import json
 from tests.support import wildsift
 
 
-def evaluate(data, out, *options):
-    done = wildsift("evaluate", data / "hillside/labels.csv", "--out", out, *options)
+def evaluate(hillside, out, *options):
+    done = wildsift("evaluate", hillside / "labels.csv", "--out", out, *options)
     assert done.returncode == 0, done.stderr
     outcomes = json.loads((out / "results.json").read_text())["scenarios"]["color"]
     return outcomes["default"]["learning"], outcomes["paper"]["learning"]["emoc"]["curve"][-1]
 
 
-def test_in_bursts_it_makes_far_fewer_errors_than_the_paper(data, model_file, tmp_path):
-    default, paper = evaluate(data, tmp_path)
+def test_in_bursts_it_makes_far_fewer_errors_than_the_paper(hillside, tmp_path):
+    default, paper = evaluate(hillside, tmp_path)
     emoc = default["emoc"]
 
     assert paper["mean"] > 80
@@ -25,7 +25,7 @@ def test_in_bursts_it_makes_far_fewer_errors_than_the_paper(data, model_file, tm
     assert emoc["calibration_error"] < 4
 
 
-def test_on_lone_frames_it_still_makes_fewer(data, model_file, tmp_path):
-    default, paper = evaluate(data, tmp_path, "--lone")
+def test_on_lone_frames_it_still_makes_fewer(hillside, tmp_path):
+    default, paper = evaluate(hillside, tmp_path, "--lone")
 
     assert 100 - default["emoc"]["curve"][150]["mean"] <= 0.7 * (100 - paper["mean"])

@@ -13,10 +13,10 @@ from wildsift.station.records import read_records
 from wildsift.station.status import read_status
 
 
-def test_hillside_is_learnt_from_answers_over_mqtt(data, model_file, mosquitto, launch, tmp_path):
+def test_hillside_is_learnt_from_answers_over_mqtt(hillside, mosquitto, launch, tmp_path):
     camera, state = tmp_path / "camera", tmp_path / "state"
     camera.mkdir()
-    with (data / "hillside/labels.csv").open() as file:
+    with (hillside / "labels.csv").open() as file:
         truth = {row["file"]: row["label"] for row in csv.DictReader(file)}
     answered, sizes = set(), {}
     with closing(Labeller(mosquitto, "hill")) as hub:
@@ -24,9 +24,9 @@ def test_hillside_is_learnt_from_answers_over_mqtt(data, model_file, mosquitto, 
         launch("station", camera, *flags, env={"WILDSIFT_QUESTIONS_PER_DAY": "156"})
         hub.next("health", lambda health: health["online"])
         for name in truth:
-            shutil.copy(data / "hillside" / name, camera)
+            shutil.copy(hillside / name, camera)
         # On a slow machine the first questions come before the last frame is in.
-        wait_for(lambda: read_status(state)["frames"] == len(truth), timeout=900)
+        wait_for(lambda: read_status(state)["frames"] == len(truth), timeout=300)
         wait_for(lambda: read_status(state)["open_questions"])
         asked_at = time.monotonic()
         while len(answered) < 156 and time.monotonic() < asked_at + 20:  # Or it needs no more.

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import wildsift
 
+pytestmark = pytest.mark.usefixtures("remembering")
+
 
 @pytest.fixture(scope="module")
 def card(data, tmp_path_factory):

@@ -8,13 +8,12 @@ from wildsift.study.outcome import describe
 from wildsift.study.replay import Habits
 
 
-def test_a_season_loses_few_animals_and_most_empties(data):
-    folder = data / "hillside"
-    before = sorted(folder.iterdir())
-    done = wildsift("replay", folder / "labels.csv", "--json")
+def test_a_season_loses_few_animals_and_most_empties(hillside):
+    before = sorted(hillside.iterdir())
+    done = wildsift("replay", hillside / "labels.csv", "--json")
     assert done.returncode == 0, done.stderr
     (run,) = json.loads(done.stdout)["runs"]
-    assert sorted(folder.iterdir()) == before
+    assert sorted(hillside.iterdir()) == before
     assert (run["frames"], run["empty_frames"]) == (1110, 266)
     assert (run["empty_bursts"], run["animal_bursts"]) == (18, 204)
     assert run["answers"] <= 156
@@ -24,17 +23,17 @@ def test_a_season_loses_few_animals_and_most_empties(data):
     assert run["animal_bursts_lost"] <= 0.005 * 204
 
 
-def test_a_camera_with_an_animal_in_one_burst_of_100_gets_there(data):
-    bursts = rare_animals(real_bursts(data / "hillside"), 600, np.random.default_rng(0))
+def test_a_camera_with_an_animal_in_one_burst_of_100_gets_there(hillside):
+    bursts = rare_animals(real_bursts(hillside), 600, np.random.default_rng(0))
     outcome = replay_vectors(bursts, 50, Habits(), seed=0)
     assert outcome.empty_bursts_saved > outcome.empty_bursts / 2
     assert (outcome.animal_bursts, outcome.animal_bursts_lost) == (6, 0)
     assert "allow deleting" in outcome.models[0]["summary"]
 
 
-def test_a_person_who_is_always_wrong_shows_in_the_losses(data):
+def test_a_person_who_is_always_wrong_shows_in_the_losses(hillside):
     outcome = replay_vectors(
-        [[shot] for burst in real_bursts(data / "hillside")[:40] for shot in burst],
+        [[shot] for burst in real_bursts(hillside)[:40] for shot in burst],
         20,
         Habits(60, 0, 1),
         0,

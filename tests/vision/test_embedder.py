@@ -18,6 +18,12 @@ from wildsift.vision.decode import decode
 from wildsift.vision.embedder import Embedder
 
 
+@pytest.fixture(scope="module")
+def embedder(model_file):
+    """Without the memo that other tests share."""
+    return Embedder(model_file)
+
+
 def cosine(left, right):
     left, right = left.ravel().astype(float), right.ravel().astype(float)
     return left @ right / np.linalg.norm(left) / np.linalg.norm(right)
