@@ -34,7 +34,7 @@ from wildsift.station.station import Station
 from wildsift.station.store import Store
 from wildsift.vision.cues import HISTORY
 
-ROUNDS = 9
+ROUNDS = 5
 LABELS = 156
 BURST = 3
 RESAMPLING = Image.Resampling.BILINEAR  # Quicker than the station's bicubic.
