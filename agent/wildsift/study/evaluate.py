@@ -104,5 +104,6 @@ def _study(
         for strategy in plan.strategies:
             rng = np.random.default_rng([plan.seed, number, 1])
             trials[method, strategy] = pupil.ask(strategy, plan.queries, rng)
+        del pupil  # Or its table would stand beside the next one's.
     right = None if detected is None else detected[split.test] == (targets[split.test] > 0)
     return Region(split, trials, all_labels, None if right is None else float(right.mean()))

@@ -47,7 +47,9 @@ def embed_labelled(
         for site, site_bursts in bursts.items()
     }
 
-    by_file, known, frames = {row.file: row for row in rows}, set(), []
+    by_file, known = {row.file: row for row in rows}, set()
+    kept, kept_sites, lights = [], [], []
+    packed = {method: bytearray() for method in methods}  # Grows in place, unlike an array.
     left_out: dict[str, int] = defaultdict(int)
     for frame in embed_cameras(cameras, methods, model):
         if frame.seen.light is None:
@@ -58,17 +60,23 @@ def embed_labelled(
             left_out["copies"] += 1
         else:
             known.add(frame.seen.id)
-            frames.append(frame._replace(seen=frame.seen._replace(note=None)))
+            kept.append(by_file[frame.path])
+            kept_sites.append(frame.camera)
+            lights.append(frame.seen.light)
+            for method in methods:
+                packed[method] += frame.seen.vectors[method].tobytes()
 
-    kept = [by_file[frame.path] for frame in frames]
     sample = Sample(
         # As in the paper, people and vehicles count as background.
         targets=np.array([1.0 if row.label == "animal" else -1.0 for row in kept]),
-        sites=np.array([frame.camera for frame in frames]),
-        lights=np.array([frame.seen.light for frame in frames]),
-        bursts=np.array([numbers[frame.path] for frame in frames]),
+        sites=np.array(kept_sites),
+        lights=np.array(lights),
+        bursts=np.array([numbers[row.file] for row in kept]),
     )
-    vectors = {m: np.array([frame.seen.vectors[m] for frame in frames]) for m in methods}
+    shape = (len(kept), -1) if kept else (0, 0)
+    vectors: dict[Method, Floats] = {
+        method: np.frombuffer(packed[method], np.float16).reshape(shape) for method in methods
+    }
     return Labelled(kept, sample, vectors, dict(left_out))
 
 

@@ -1,5 +1,6 @@
 """One model learning from an oracle, a question at a time (Auer et al. 2021, section 5.2)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from wildsift.study.splits import Split
 from wildsift.terms import Method, Strategy
 
 MAX_POOL = 4000  # Of a larger pool, a random part is offered.
+_BLOCK = 256  # Frames worked on at once, which bounds the scratch arrays.
 
 
 class Trial(NamedTuple):
@@ -54,7 +56,7 @@ class Pupil:
             curve.append(self._accuracy(model))
         held = self._rows[self._held]
         level = np.pad(curve, (0, queries + 1 - len(curve)), "edge")
-        return Trial(level, model.score(held), model.p_animal(held))
+        return Trial(level, _in_blocks(model.score, held), _in_blocks(model.p_animal, held))
 
     def accuracy_with_all_labels(self) -> float:
         return self._accuracy(self._taught(np.concatenate([self._start, self._pool])))
@@ -83,24 +85,49 @@ class Pupil:
         return Classifier(self._method, rows, self._targets[frames], recent, self._kernel)
 
     def _accuracy(self, model: Classifier) -> float:
-        says_animal = model.score(self._rows[self._test]) > 0
+        says_animal = _in_blocks(model.score, self._rows[self._test]) > 0
         return float((says_animal == (self._targets[self._test] > 0)).mean())
 
 
 class _Table:
-    """A kernel computed once and then looked up, by the frame's number in a row's last column."""
+    """A kernel computed once and then looked up, by the frame's number in a row's last column.
+
+    EMOC reads nearly every pair of training frames. Held-out frames, which come after those and
+    grow with the study, are compared only with the few that get a label.
+    """
 
     def __init__(self, kernel: Kernel, vectors: Floats, training: int) -> None:
-        self._values = kernel(vectors[:training], vectors)
+        self._kernel, self._training, self._held = kernel, vectors[:training], vectors[training:]
+        self._pairs = np.empty((training, training), np.float32)
+        for at in range(0, training, _BLOCK):
+            self._pairs[at : at + _BLOCK] = kernel(self._training[at : at + _BLOCK], self._training)
+        self._to_held: dict[int, Floats] = {}
         self._diagonal = kernel.diagonal(vectors)
 
     def __call__(self, left: Floats, right: Floats, /) -> Floats:
-        values = self._values.take(_numbers(right), axis=0).take(_numbers(left), axis=1)
+        """`left` is either training or held-out frames, and `right` training frames."""
+        frames, known = _numbers(left), _numbers(right)
+        if (frames < len(self._training)).all():
+            values = self._pairs.take(known, axis=0).take(frames, axis=1)
+        else:
+            values = self._against_held(known.tolist(), frames - len(self._training))
         return np.ascontiguousarray(values.T, left.dtype)
 
     def diagonal(self, vectors: Floats, /) -> Floats:
         return self._diagonal[_numbers(vectors)].astype(vectors.dtype)
 
+    def _against_held(self, known: list[int], held: Indices) -> Floats:
+        new = [frame for frame in known if frame not in self._to_held]
+        for at in range(0, len(new), _BLOCK):
+            block = new[at : at + _BLOCK]
+            values = self._kernel(self._training[block], self._held)
+            self._to_held.update(zip(block, values, strict=True))
+        return np.array([self._to_held[frame][held] for frame in known])
+
 
 def _numbers(rows: Floats) -> Indices:
     return rows[:, -1].astype(np.intp)
+
+
+def _in_blocks(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
+    return np.concatenate([function(rows[at : at + _BLOCK]) for at in range(0, len(rows), _BLOCK)])
