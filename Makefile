@@ -2,6 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The development tools are installed uncompiled, so each module must be cached at its first import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo run test check bench
 .DELETE_ON_ERROR:
 
