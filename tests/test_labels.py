@@ -76,6 +76,12 @@ def test_names_are_relative_to_the_folder(card, tmp_path):
     assert read_labels(tmp_path / "labels.csv", card / "south")[0].file == card / "south/a.jpg"
 
 
+def test_odd_spaces_make_no_second_site_or_species(card):
+    text = "file,label,site,species\nnorth/a.jpg,animal,Old  oak,Vulpes\N{NO-BREAK SPACE}vulpes\n"
+    [row] = read(card, text)
+    assert (row.site, row.species) == ("Old oak", ("Vulpes vulpes",))
+
+
 def test_coco_categories_are_species_and_an_animal_outranks_a_person(card):
     coco = {
         "images": [

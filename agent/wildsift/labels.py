@@ -137,7 +137,9 @@ def _read_csv(path: Path) -> Iterator[LabelRow]:
                 f"{path} row {number}: unknown label {cells['label'][:80]!r}. Use one of"
                 f" {', '.join(get_args(Label))}; species go in a column named species."
             )
-        site, burst, species = (cells.get(name) or None for name in ("site", "burst", "species"))
+        site, burst, species = (
+            " ".join(cells.get(name, "").split()) or None for name in ("site", "burst", "species")
+        )
         yield LabelRow(
             Path(cells["file"]), label, number, site, burst, (species,) if species else ()
         )

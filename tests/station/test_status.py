@@ -25,3 +25,10 @@ def test_a_miss_rate_is_given_only_once_audits_bear_it_out(tmp_path, estimate, h
         Reports(store, Budget(store)).post_model(report)
     store.close()
     assert f"Animal bursts missed: {said}" in wildsift("status", "--state", tmp_path).stdout
+
+
+def test_on_a_hub_it_points_to_the_dashboard(tmp_path):
+    (tmp_path / "hub.db").touch()
+    done = wildsift("status", "--state", tmp_path)
+    assert done.returncode == 1
+    assert "Its dashboard shows the fleet" in done.stderr

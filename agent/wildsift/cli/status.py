@@ -8,8 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from wildsift.cli import options
+from wildsift.errors import WildsiftError
 from wildsift.hub import words
+from wildsift.hub.schema import FILE as HUB_FILE
 from wildsift.paths import existing_state
+from wildsift.station.schema import FILE as STATION_FILE
 
 app = typer.Typer()
 
@@ -24,6 +27,8 @@ def status(
     from wildsift.station.status import LEDGER_COLUMNS, read_ledger, read_status
 
     state = state or existing_state()
+    if (state / HUB_FILE).exists() and not (state / STATION_FILE).exists():
+        raise WildsiftError(f"{state} is a hub's, not a station's. Its dashboard shows the fleet.")
     if ledger:
         from wildsift.tables import write_csv
 
