@@ -22,7 +22,7 @@ from wildsift.modelkit.models import ensure_model
 
 WORK = Path("build/arm").absolute()
 LABELLED, UNLABELLED = 14, 10
-TOLERANCE = 0.05  # In p_animal, between processors.
+TOLERANCE = 0.05  # In p_animal, between processors and between runtimes.
 
 # The runtime crashes unless /proc/cpuinfo describes an ARM processor: here a Pi 4's.
 CPU = """processor\t: {}
@@ -152,15 +152,15 @@ def run_station(python: list[str | Path], site: Path, frames: Path) -> None:
     print(f"  a station on it scored and reported all {scored()} frames")
 
 
-def compare(title: str, ours: list[dict[str, str]], theirs: list[dict[str, str]]) -> float:
-    """The largest difference in p_animal. A differing decision ends the benchmark."""
+def compare(title: str, ours: list[dict[str, str]], theirs: list[dict[str, str]]) -> None:
     pairs = list(zip(ours, theirs, strict=True))
     same = sum((a["light"], a["verdict"]) == (b["light"], b["verdict"]) for a, b in pairs)
     gap = max(abs(float(a["p_animal"]) - float(b["p_animal"])) for a, b in pairs)
     print(f"{title}: same light and verdict for {same} of {len(pairs)}, p_animal within {gap:.4f}")
     if same < len(pairs):
         sys.exit("They decide differently.")
-    return gap
+    if gap > TOLERANCE:
+        sys.exit("Their scores disagree.")
 
 
 def main() -> None:
@@ -175,8 +175,7 @@ def main() -> None:
     # That runtime has other int8 kernels than XNNPACK's, so its scores are near but not equal.
     compare("tflite-runtime with NumPy 1", here, classify(*legacy, frames))
     run_station(*legacy, frames)
-    if compare("aarch64", here, classify(*aarch64, frames)) > TOLERANCE:
-        sys.exit("Their scores disagree.")
+    compare("aarch64", here, classify(*aarch64, frames))
 
 
 if __name__ == "__main__":
