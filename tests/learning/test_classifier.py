@@ -26,7 +26,7 @@ def test_labels_learned_one_by_one_in_any_order_give_the_same_model(method):
     whole = Classifier(method, vectors[:40], targets[:40], vectors)
     grown = Classifier(method, vectors[:0], targets[:0], vectors)
     for row in reversed(range(40)):
-        grown.learn(vectors[[row]], targets[[row]])
+        grown.learn(vectors[[row]], targets[[row]], vectors)
 
     np.testing.assert_allclose(grown.score(vectors), whole.score(vectors), atol=1e-3)
     np.testing.assert_allclose(grown.p_animal(vectors), whole.p_animal(vectors), atol=1e-3)

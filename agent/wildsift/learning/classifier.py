@@ -52,24 +52,28 @@ class Classifier:
     ) -> None:
         self._bare, self._noise = method == "paper", _NOISE[method]
         self._width = vectors.shape[-1] if vectors.size else recent.shape[-1]
-        vectors, self._recent = self._rows(vectors), self._rows(recent)
+        vectors, recent = self._rows(vectors), self._rows(recent)
         if len(recent) < min(len(vectors), _FEW_RECENT):
-            self._recent = np.concatenate([vectors, self._recent])
+            recent = np.concatenate([vectors, recent])
         self._taught = _newest_of_each_class(targets, MAX_LABELS)
         self._surplus = np.delete(vectors, self._taught, axis=0)
-        kernel = kernel or fit_kernel(method, self._recent)
+        kernel = kernel or fit_kernel(method, recent)
         self._gp = GaussianProcess(
             kernel, vectors[self._taught], targets[self._taught], self._noise
         )
         self._calibration, self._boundary, self._usual_still_odds = _CALIBRATION, 0.0, 0.0
-        self._adapt()
+        self._adapt(recent)
 
-    def learn(self, vectors: Floats, targets: Floats) -> None:
-        """Take more labels without factorizing again."""
+    @property
+    def labelled(self) -> Floats:
+        return self._gp.vectors
+
+    def learn(self, vectors: Floats, targets: Floats, recent: Floats) -> None:
+        """Take more labels without factorizing again. Keeping `recent` would cost a megabyte."""
         count = len(self._taught) + len(self._surplus)
         self._taught = np.append(self._taught, count + np.arange(len(targets)))
         self._gp.add(self._rows(vectors), targets, self._noise)
-        self._adapt()
+        self._adapt(self._rows(recent))
 
     def score(self, vectors: Floats) -> Floats:
         """Above 0 is likelier an animal than not, were both equally common."""
@@ -140,7 +144,7 @@ class Classifier:
     def _scarce_sides(self) -> list[int]:
         return [side for side in (1, -1) if (self._gp.targets == side).sum() < _FEW]
 
-    def _adapt(self) -> None:
+    def _adapt(self, recent: Floats) -> None:
         """Fit to this camera what the default method adds to the process."""
         if self._bare:
             return
@@ -152,9 +156,9 @@ class Classifier:
             self._usual_still_odds = max(0.0, float(np.quantile(empties, 0.25)) + 0.5)
         held_out = _stretched(self._gp.leave_one_out())
         self._calibration = _CALIBRATION.refit(held_out, targets, _CALIBRATION_DOUBT)
-        if len(self._recent):
+        if len(recent):
             # Labels are picked, so their classes' shares say little; the camera's own are needed.
-            share = expit(self._calibration.at(_stretched(self._gp.mean(self._recent)))).mean()
+            share = expit(self._calibration.at(_stretched(self._gp.mean(recent)))).mean()
             boundary = (logit(share) - self._calibration.offset) / self._calibration.slope
             self._boundary = float(
                 np.clip(np.arcsinh(boundary * _STRETCH) / _STRETCH, -_MAX_SHIFT, _MAX_SHIFT)

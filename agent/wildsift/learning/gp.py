@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from wildsift.learning.kernel import Floats, Indices, Kernel
 
@@ -46,8 +45,8 @@ class GaussianProcess:
         known = self.whiten(exact)
         novel = self.kernel(exact, exact) - known @ known.T
         novel[np.diag_indices_from(novel)] += noise
-        root = cholesky(novel, lower=True)
-        corner = solve_triangular(root, np.eye(len(novel)), lower=True)
+        root = np.linalg.cholesky(novel)
+        corner = np.linalg.inv(root)  # SciPy's triangular solver would keep 6 MB resident.
         surprise = targets - self.mean(exact, known)
         above = np.zeros((len(self.vectors), len(vectors)))
         below = -corner @ (known @ self._whitener)

@@ -70,7 +70,7 @@ class Judge:
     ) -> None:
         """`people` are the bursts with a person or vehicle, which earn no right to delete."""
         kept = worth_keeping(lessons.targets, lessons.bursts, lessons.audited_miss)
-        vectors, targets, bursts, missed = self._lessons = lessons.only(kept)
+        vectors, targets, bursts, missed = lessons.only(kept)
         self._classifier = classifier = Classifier(method, vectors, targets, recent)
         held_out = classifier.leave_one_out(bursts)
         self._threshold, blocker, doubted = earn_threshold(held_out, targets, bursts, missed)
@@ -80,6 +80,7 @@ class Judge:
         # Labels can teach a model to overlook a faint animal. What its cues say alone, they cannot.
         odds = suspicious_odds(empties[:, ODDS], recent[:, ODDS])
         self._suspicious_odds = np.inf if method == "paper" else odds
+        self._taught_bursts = bursts
         self._empty_bursts = np.unique(empty_bursts)
         self._full_bursts = np.unique(bursts[targets > 0])
         self._animals_short = ANIMAL_BURSTS_TO_DELETE - len(np.setdiff1d(self._full_bursts, people))
@@ -116,7 +117,7 @@ class Judge:
         elif (strange := self._scenes.worth_a_look(pool[emptiest])) is not None:
             sought.append(int(emptiest[strange]))
         if self._animals_short > 0 and len(self._full_bursts) < _MAX_SOUGHT_BURSTS:
-            likely = (scores > 0) & ~np.isin(bursts, self._lessons.bursts)
+            likely = (scores > 0) & ~np.isin(bursts, self._taught_bursts)
             sought += lowest_of_each_burst(-scores, bursts, likely)[: (count + 1) // 2].tolist()
         return [(index, _SOUGHT) for index in sought[:count]]
 
@@ -135,7 +136,7 @@ class Judge:
             for index, change in zip(indices.tolist(), changes.tolist(), strict=True)
             if change >= LEAST_CHANGE
         ]
-        known = np.concatenate([self._lessons.vectors, pending])
+        known = np.concatenate([self._classifier.labelled, pending])
         candidates = strategies.Pool(
             pool, known, lambda: self._classifier.p_animal(pool), lambda _: worthwhile
         )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from scipy.special import entr
 
 from wildsift.terms import Strategy
@@ -120,6 +119,8 @@ def _seeds(distances: Callable[[int], Array], first: int, count: int, rng: Gener
 
 def _k_means(distances: Array, count: int, rng: Generator) -> Array:
     """Each point's cluster, by Lloyd's algorithm on squared distances alone."""
+    from scipy.sparse import csr_array  # A station that picks by EMOC is spared its memory.
+
     points = np.arange(len(distances))
     seeds = _seeds(distances.__getitem__, int(rng.choice(points)), count, rng)
     clusters = distances[seeds].argmin(axis=0)

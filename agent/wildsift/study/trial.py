@@ -38,11 +38,12 @@ class Pupil:
 
         self._targets = targets[frames]
         self._vectors = vectors[frames].astype(np.float32)
-        self._recent = spread(training, RECENT)
-        kernel = fit_kernel(method, self._vectors[self._recent])
+        recent = spread(training, RECENT)
+        kernel = fit_kernel(method, self._vectors[recent])
         self._kernel = _Table(kernel, self._vectors, training)
         numbers = np.arange(len(frames))
         self._rows = np.column_stack([self._vectors[:, : CUES.start], numbers]).astype(np.float32)
+        self._recent = self._rows[recent]
 
     def ask(self, strategy: Strategy, queries: int, rng: np.random.Generator) -> Trial:
         """Once the pool is used up, the curve stays level."""
@@ -52,7 +53,7 @@ class Pupil:
         for _ in range(min(queries, len(pool))):
             place = self._choose(strategy, model, known, pool, rng)
             known, pool = np.append(known, pool[place]), np.delete(pool, place)
-            model.learn(self._rows[known[-1:]], self._targets[known[-1:]])
+            model.learn(self._rows[known[-1:]], self._targets[known[-1:]], self._recent)
             curve.append(self._accuracy(model))
         held = self._rows[self._held]
         level = np.pad(curve, (0, queries + 1 - len(curve)), "edge")
@@ -81,8 +82,8 @@ class Pupil:
         return strategies.pick(strategy, candidates, 1, rng)[0][0]
 
     def _taught(self, frames: Indices) -> Classifier:
-        rows, recent = self._rows[frames], self._rows[self._recent]
-        return Classifier(self._method, rows, self._targets[frames], recent, self._kernel)
+        rows, targets = self._rows[frames], self._targets[frames]
+        return Classifier(self._method, rows, targets, self._recent, self._kernel)
 
     def _accuracy(self, model: Classifier) -> float:
         says_animal = _in_blocks(model.score, self._rows[self._test]) > 0
