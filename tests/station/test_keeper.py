@@ -31,6 +31,7 @@ def test_empty_bursts_go_to_quarantine_and_animals_stay(trained):
     assert not any(rig.home(frame).exists() for frame in rig.placed("quarantine"))
     assert rig.contents() == rig.before
     assert rig.status()["frames"] == len(rig.before)
+    assert rig.store.moved == {"set aside in quarantine": len(rig.placed("quarantine"))}
 
 
 @pytest.mark.parametrize("paused", [False, True])
@@ -171,6 +172,7 @@ def test_deletion_after_a_set_time_leaves_a_ledger_and_keeps_the_model(trained):
     rig.work(2 * DAY)
     ledger = list(read_ledger(rig.state))
     assert {row["frame"] for row in ledger} == discards == set(rig.before) - set(rig.contents())
+    assert rig.store.moved["deleted from quarantine"] == len(ledger)
     assert all(value is not None for row in ledger for value in row)
     assert wildsift("status", "--ledger", "--state", rig.state).stdout.count("30 days") == len(
         ledger

@@ -5,6 +5,8 @@ import logging
 import os
 import sqlite3
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable
 
 from wildsift.errors import WildsiftError
@@ -24,6 +26,8 @@ from wildsift.station.watcher import Watcher
 log = logging.getLogger(__name__)
 
 IDLE_S = 0.5
+# Once nothing has changed for a while it looks for work less often. Messages still wake it at once.
+DOZE_AFTER_S, DOZE_S = 30.0, 2.0
 RECOVERY_S = 5.0
 
 
@@ -75,7 +79,7 @@ def _work(
     wake: threading.Event,
     stop: threading.Event,
 ) -> None:
-    store = station.store
+    store, changes, doze_at = station.store, -1, 0.0
     with contextlib.closing(Watcher(station.folders.values(), station.intake.hints)) as watcher:
         while not stop.is_set():
             if not uplink.link.alive:
@@ -92,8 +96,17 @@ def _work(
             uplink.tell_health(station)
             uplink.send(station)
             store.alert("store", None)
+            if changes != store.db.total_changes:
+                changes, doze_at = store.db.total_changes, time.monotonic() + DOZE_AFTER_S
             if not busy:
-                wake.wait(IDLE_S)
+                _log_moves(store.moved)
+                wake.wait(IDLE_S if time.monotonic() < doze_at else DOZE_S)
+
+
+def _log_moves(moved: Counter[str]) -> None:
+    for fate, count in moved.items():
+        log.info("Frames %s: %d.", fate, count)
+    moved.clear()
 
 
 def _recover(

@@ -127,6 +127,7 @@ class Deleter:
                 return False
             if holds(shelf, frame["id"]):
                 shelf.unlink()
+                store.moved["deleted from quarantine"] += 1
         except OSError as error:
             store.alert(
                 "delete", f"Cannot delete in quarantine: {error.strerror}. Check the drive."

@@ -163,6 +163,7 @@ class Keeper:
                 store.clock(),
                 frame["n"],
             )
+            store.moved["set aside in quarantine"] += 1
         else:
             self._returned(frame, folder, None)
         store.write("DELETE FROM files WHERE frame = ? AND path = ?", frame["n"], frame["path"])
@@ -180,4 +181,6 @@ class Keeper:
             relative,
             frame["n"],
         )
+        if frame["place"] == "quarantine":
+            self._store.moved["brought back"] += 1
         self._hints.add(folder, relative)

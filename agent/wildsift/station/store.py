@@ -6,6 +6,7 @@ import json
 import logging
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -49,12 +50,15 @@ class Store:
         with self.db:  # What waits for the hub follows a station that was given another name.
             self.write("UPDATE outbox SET station = ?1 WHERE station != ?1", station)
         self.alerts: dict[str, str] = {}
+        self.moved = Counter[str]()  # What became of how many files, until the log has said so.
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit on leaving. The clock is saved along, so no stored time is ever ahead of it."""
         changes = self.db.total_changes
         with self.db:
+            if not self.db.in_transaction:  # Else each query would lock and unlock the file.
+                self.db.execute("BEGIN IMMEDIATE")
             yield
             if self.db.total_changes != changes:
                 self.remember("clock", (self.clock(), time.time()))
