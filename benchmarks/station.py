@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -27,11 +28,14 @@ from tests.support import WILDSIFT, Mosquitto, wait_for, wildsift
 from wildsift.folders import media_files
 from wildsift.link.messages import Answer
 from wildsift.settings import load_settings
+from wildsift.station.daemon import DOZE_AFTER_S, DOZE_S
 from wildsift.station.senses import Eye, Senses, load_senses
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.station.status import read_status
 from wildsift.station.store import Store
+from wildsift.terms import Light
+from wildsift.vision.sight import Sight
 
 PASTS = (10_000, 100_000)
 LABELS = 156
@@ -40,35 +44,50 @@ IDLE_S = 40
 
 
 class Past:
-    """Grows a station's folder and state."""
+    """Grows a station's folder and state. Its bursts go to each camera and light in turn."""
 
-    def __init__(self, root: Path, hillside: Path) -> None:
+    def __init__(
+        self, root: Path, hillside: Path, cameras: int = 1, lights: tuple[Light, ...] = ("color",)
+    ) -> None:
         self.root, self.frames, self.answers = root, 0, list[Answer]()
-        (root / "camera").mkdir()
+        self.cameras, self.labels = cameras, LABELS * cameras * len(lights)
+        (root / "camera").mkdir(parents=True)
         flags = {"state": root / "state", "cameras": [root / "camera"], "questions.per_day": 0}
-        self.settings = load_settings(StationSettings, None, flags | {"name": "bench"})
+        flags |= {"name": "bench", "camera_per_subfolder": True}
+        self.settings = load_settings(StationSettings, None, flags)
         with (hillside / "labels.csv").open() as file:
             self.truth = {hillside / row["file"]: row["label"] for row in csv.DictReader(file)}
         self.originals = list(self.truth)
         eye = load_senses(self.settings).eye
         assert eye
         sights = [eye.look(path.read_bytes()) for path in self.originals]
-        self.eye = Eye(eye.id, lambda data: sights[int(data[-6:]) % len(sights)])
+
+        def look(data: bytes) -> Sight:
+            number = int(data[-6:])
+            light = lights[number // BURST // cameras % len(lights)]
+            return replace(sights[number % len(sights)], light=light)
+
+        self.eye = Eye(eye.id, look)
         self.token, tiny = root / "token.jpg", io.BytesIO()
         with Image.open(self.originals[0]) as first:
             first.resize((16, 16)).save(tiny, "JPEG", exif=first.getexif())
         self.token.write_bytes(tiny.getvalue())
 
+    def add(self, picture: Path) -> bytes:
+        number, self.frames = self.frames, self.frames + 1
+        folder = self.root / f"camera/{number // BURST % self.cameras}/{number // 1000}"
+        folder.mkdir(parents=True, exist_ok=True)
+        data = retimed(picture, number, BURST)
+        (folder / f"{number}.jpg").write_bytes(data)
+        return data
+
     def shoot(self, count: int, real: bool) -> None:
         for number in range(self.frames, self.frames + count):
             original = self.originals[number % len(self.originals)]
-            data = retimed(original if real else self.token, number, BURST)
-            (self.root / f"camera/{number // 1000}").mkdir(exist_ok=True)
-            (self.root / f"camera/{number // 1000}/{number}.jpg").write_bytes(data)
-            if number % 7 == 0 and len(self.answers) < 2 * LABELS:
+            data = self.add(original if real else self.token)
+            if number % 7 == 0 and len(self.answers) < self.labels + LABELS:
                 frame = hashlib.sha256(data).hexdigest()
                 self.answers.append(Answer(frame=frame, label=self.truth[original]))
-        self.frames += count
 
     def grow(self, frames: int) -> None:
         self.shoot(frames - self.frames, real=False)
@@ -76,7 +95,7 @@ class Past:
         with closing(Store(self.settings.state, "bench")) as store:
             clock, store.clock = store.clock, lambda: clock() + skipped[0]
             station = Station(self.settings, store, Senses(self.eye))
-            for answers in ([], [], [], self.answers[:LABELS]):
+            for answers in ([], [], [], self.answers[: self.labels]):
                 station.receive(answers)
                 skipped[0] += 20
                 while station.step():
@@ -84,10 +103,10 @@ class Past:
 
 
 @contextmanager
-def daemon(root: Path, broker: Mosquitto, **settings: str) -> Iterator[psutil.Process]:
+def daemon(root: Path, broker: Mosquitto, questions: int) -> Iterator[psutil.Process]:
     flags = "--broker", broker.url, "--name", "bench", "--state", root / "state"
-    environment = os.environ | {f"WILDSIFT_{key.upper()}": value for key, value in settings.items()}
-    command = [*WILDSIFT, "station", root / "camera", *flags]
+    environment = os.environ | {"WILDSIFT_QUESTIONS_PER_DAY": str(questions)}
+    command = [*WILDSIFT, "station", root / "camera", "--camera-per-subfolder", *flags]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:
             yield psutil.Process(process.pid)
@@ -134,16 +153,18 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
     root, figures, start = past.root, {}, time.perf_counter()
     with (
         closing(Labeller(broker, "bench")) as hub,
-        daemon(root, broker, questions_per_day="0") as station,
+        daemon(root, broker, questions=0) as station,
     ):
         hub.next("health", lambda health: health["online"])
         figures["start to online, s"] = time.perf_counter() - start
-        figures["start to rest, processor s"] = before = rest(station)
+        figures["start to rest, processor s"] = rest(station)
+        time.sleep(DOZE_AFTER_S)
+        before = cpu(station)
         time.sleep(IDLE_S)
         idle = (cpu(station) - before) / IDLE_S
         before = cpu(station)
         (root / "camera/rescan").mkdir()
-        time.sleep(1)
+        time.sleep(DOZE_S + 1)
         scan = rest(station) - before
         (root / "camera/rescan").rmdir()
         figures["idle with timed scans, % of a core"] = 100 * (
@@ -172,20 +193,14 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
 
 
 def four_cameras(root: Path, data: Path, broker: Mosquitto) -> float:
-    """Peak memory with full-size frames in both lights, every question answered."""
-    originals = media_files(data / "rainforest") + media_files(data / "cameras")
-    frames = 4 * 3 * len(originals)
-    for number in range(frames):
-        folder = root / f"camera/{number * 4 // frames}"
-        folder.mkdir(parents=True, exist_ok=True)
-        picture = retimed(originals[number % len(originals)], number, BURST)
-        (folder / f"{number}.jpg").write_bytes(picture)
-    with (
-        closing(Labeller(broker, "bench")) as hub,
-        daemon(root, broker, camera_per_subfolder="true", questions_per_day="60") as station,
-    ):
+    """Peak memory of eight taught models with full-size frames, every question answered."""
+    past = Past(root, data / "hillside", 4, ("color", "gray"))
+    past.grow(PASTS[0])
+    for original in 12 * (media_files(data / "rainforest") + media_files(data / "cameras")):
+        past.add(original)
+    with closing(Labeller(broker, "bench")) as hub, daemon(root, broker, questions=60) as station:
         hub.next("health", lambda health: health["online"])
-        judged(root, frames)
+        judged(root, past.frames)
         while messages := hub.read(wait=10):
             for question in (message for subject, message in messages if subject == "query"):
                 label = "animal" if int(Path(question["file"]).stem) // BURST % 2 else "empty"
