@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -18,6 +20,25 @@ def camera(count, animals=0.5, gap=3.0, seed=0):
     vectors[:, layout.CUES] = signal[:, None] + rng.normal(0, 0.2, (count, 21))
     vectors[np.arange(count), layout.SCENERY.start + rng.integers(6, size=count)] = 1
     return vectors, targets
+
+
+@methods
+def test_a_rest_frees_memory_and_changes_nothing(method):
+    vectors, targets = camera(400)
+    tracemalloc.start()
+    rested, awake = (Classifier(method, vectors[:300], targets[:300], vectors) for _ in range(2))
+    before = tracemalloc.get_traced_memory()[0]
+    rested.rest()
+    rested.score(vectors)
+    freed = before - tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert freed > 300**2 * 8
+
+    for model in (rested, awake):
+        model.learn(vectors[300:310], targets[300:310], vectors)
+    rested.rest()
+    np.testing.assert_allclose(rested.p_animal(vectors), awake.p_animal(vectors), atol=1e-6)
+    np.testing.assert_allclose(rested.pick(vectors, 5), awake.pick(vectors, 5), atol=1e-5)
 
 
 @methods

@@ -75,6 +75,10 @@ class Classifier:
         self._gp.add(self._rows(vectors), targets, self._noise)
         self._adapt(self._rows(recent))
 
+    def rest(self) -> None:
+        """Hold only what scoring takes, since a station has a model for each camera and light."""
+        self._gp.rest()
+
     def score(self, vectors: Floats) -> Floats:
         """Above 0 is likelier an animal than not, were both equally common."""
         rows = self._rows(vectors)

@@ -2,12 +2,24 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from wildsift.learning.kernel import Floats, Indices, Kernel
 
 Prior = float | Callable[[Floats], Floats]
+
+
+class _Factors(NamedTuple):
+    root: Floats  # L, where K + noise = L Lᵀ.
+    whitener: Floats  # L⁻¹
+
+    @classmethod
+    def of(cls, covariance: Floats, noise: float | Floats) -> "_Factors":
+        covariance[np.diag_indices_from(covariance)] += noise
+        root = np.linalg.cholesky(covariance)
+        return cls(root, np.linalg.inv(root))  # SciPy's triangular solver keeps 6 MB resident.
 
 
 class GaussianProcess:
@@ -31,10 +43,8 @@ class GaussianProcess:
         self.vectors = vectors[:0]
         self.targets: Floats = np.empty((0, *targets.shape[1:]))
         self._noise: Floats = np.empty(0)
-        # With K + noise = L Lᵀ, these are L, L⁻¹ and L⁻¹ (targets - prior). All grow by rows.
-        self._root: Floats = np.empty((0, 0))
-        self._whitener: Floats = np.empty((0, 0))
-        self._residuals = self.targets
+        self._factors = _Factors(np.empty((0, 0)), np.empty((0, 0)))
+        self._residuals = self.targets  # L⁻¹ (targets - prior). It and the factors grow by rows.
         self.add(vectors, targets, noise)
 
     def add(self, vectors: Floats, targets: Floats, noise: float | Floats) -> None:
@@ -43,19 +53,18 @@ class GaussianProcess:
             return
         exact = vectors.astype(np.float64)
         known = self.whiten(exact)
-        novel = self.kernel(exact, exact) - known @ known.T
-        novel[np.diag_indices_from(novel)] += noise
-        root = np.linalg.cholesky(novel)
-        corner = np.linalg.inv(root)  # SciPy's triangular solver would keep 6 MB resident.
+        root, corner = _Factors.of(self.kernel(exact, exact) - known @ known.T, noise)
         surprise = targets - self.mean(exact, known)
         above = np.zeros((len(self.vectors), len(vectors)))
         below = -corner @ (known @ self._whitener)
-        self._whitener = np.block([[self._whitener, above], [below, corner]])
+        self._factors = _Factors(
+            np.block([[self._factors.root, above], [known, root]]),
+            np.block([[self._factors.whitener, above], [below, corner]]),
+        )
         self._residuals = np.concatenate([self._residuals, corner @ surprise])
         self.vectors = np.concatenate([self.vectors, vectors])
         self.targets = np.concatenate([self.targets, targets])
         self._noise = np.append(self._noise, np.broadcast_to(noise, len(vectors)))
-        self._root = np.block([[self._root, above], [known, root]])
         self.__dict__.pop("_weights", None)
 
     def set_prior(self, prior: Prior) -> None:
@@ -64,6 +73,11 @@ class GaussianProcess:
         self._residuals = self._whitener @ (self.targets - self._prior_at(self.vectors))
         self.__dict__.pop("_weights", None)
 
+    def rest(self) -> None:
+        """Give up the factors' n² numbers until they are needed again. Means do without them."""
+        self._weights  # noqa: B018
+        self.__dict__.pop("_factors", None)
+
     def whiten(self, vectors: Floats) -> Floats:
         """Rows whose products are the share of the prior covariance that the labels explain."""
         whitened: Floats = self._similarity(vectors) @ self._whitener.T.astype(vectors.dtype)
@@ -71,7 +85,7 @@ class GaussianProcess:
 
     def whiten_labelled(self) -> Floats:
         """`whiten(self.vectors)` without the kernel: K L⁻ᵀ = (L Lᵀ - noise) L⁻ᵀ."""
-        whitened: Floats = self._root - self._noise[:, None] * self._whitener.T
+        whitened: Floats = self._factors.root - self._noise[:, None] * self._whitener.T
         return whitened
 
     def mean(self, vectors: Floats, whitened: Floats | None = None) -> Floats:
@@ -102,6 +116,15 @@ class GaussianProcess:
                 errors[rows] = np.linalg.solve(columns.T @ columns, self._weights[rows])
         means: Floats = self.targets - errors
         return means
+
+    @cached_property
+    def _factors(self) -> _Factors:
+        exact = self.vectors.astype(np.float64)
+        return _Factors.of(self.kernel(exact, exact), self._noise)
+
+    @property
+    def _whitener(self) -> Floats:
+        return self._factors.whitener
 
     @cached_property
     def _weights(self) -> Floats:

@@ -73,6 +73,7 @@ class Judge:
         vectors, targets, bursts, missed = lessons.only(kept)
         self._classifier = classifier = Classifier(method, vectors, targets, recent)
         held_out = classifier.leave_one_out(bursts)
+        classifier.rest()
         self._threshold, blocker, doubted = earn_threshold(held_out, targets, bursts, missed)
 
         empties, empty_bursts = vectors[targets < 0], bursts[targets < 0]
@@ -131,6 +132,7 @@ class Judge:
     ) -> Picks:
         """Fewer than `count`, then none, once answers would barely change the model."""
         indices, changes = self._classifier.pick(pool, count, pending)
+        self._classifier.rest()
         worthwhile = [
             (index, change / (change + LEAST_CHANGE))
             for index, change in zip(indices.tolist(), changes.tolist(), strict=True)
