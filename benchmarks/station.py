@@ -47,10 +47,10 @@ class Past:
     """Grows a station's folder and state. Its bursts go to each camera and light in turn."""
 
     def __init__(
-        self, root: Path, hillside: Path, cameras: int = 1, lights: tuple[Light, ...] = ("color",)
+        self, root: Path, hillside: Path, labels: int, cameras: int, lights: tuple[Light, ...]
     ) -> None:
         self.root, self.frames, self.answers = root, 0, list[Answer]()
-        self.cameras, self.labels = cameras, LABELS * cameras * len(lights)
+        self.cameras, self.labels = cameras, labels
         (root / "camera").mkdir(parents=True)
         flags = {"state": root / "state", "cameras": [root / "camera"], "questions.per_day": 0}
         flags |= {"name": "bench", "camera_per_subfolder": True}
@@ -82,10 +82,11 @@ class Past:
         return data
 
     def shoot(self, count: int, real: bool) -> None:
+        stride = min(7, PASTS[0] // self.labels)
         for number in range(self.frames, self.frames + count):
             original = self.originals[number % len(self.originals)]
             data = self.add(original if real else self.token)
-            if number % 7 == 0 and len(self.answers) < self.labels + LABELS:
+            if number % stride == 0 and len(self.answers) < self.labels + LABELS:
                 frame = hashlib.sha256(data).hexdigest()
                 self.answers.append(Answer(frame=frame, label=self.truth[original]))
 
@@ -192,9 +193,9 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
     return figures
 
 
-def four_cameras(root: Path, data: Path, broker: Mosquitto) -> float:
+def four_cameras(root: Path, data: Path, broker: Mosquitto, labels: int) -> float:
     """Peak memory of eight taught models with full-size frames, every question answered."""
-    past = Past(root, data / "hillside", 4, ("color", "gray"))
+    past = Past(root, data / "hillside", labels, 4, ("color", "gray"))
     past.grow(PASTS[0])
     for original in 12 * (media_files(data / "rainforest") + media_files(data / "cameras")):
         past.add(original)
@@ -215,9 +216,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         broker = Mosquitto(Path(scratch)).start()
         try:
-            peak = four_cameras(Path(scratch, "four"), data, broker)
-            print(f"four cameras in both lights: {peak:.0f} MB at the peak", flush=True)
-            past, columns = Past(Path(scratch), data / "hillside"), []
+            for labels in (8 * LABELS, PASTS[0]):
+                peak = four_cameras(Path(scratch, str(labels)), data, broker, labels)
+                print(f"four cameras in both lights, {labels:,} labels: {peak:.0f} MB", flush=True)
+            past, columns = Past(Path(scratch), data / "hillside", LABELS, 1, ("color",)), []
             for frames in PASTS:
                 past.grow(frames)
                 os.sync()
