@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 IDLE_S = 0.5
 # Once nothing has changed for a while it looks for work less often. Messages still wake it at once.
-DOZE_AFTER_S, DOZE_S = 30.0, 2.0
+DOZE_AFTER_S, DOZE_S = 5.0, 2.0
 RECOVERY_S = 5.0
 
 
