@@ -1,4 +1,4 @@
-"""Bicubic resizing as products with a banded matrix, in half of Pillow's time: BLAS has SIMD."""
+"""Bicubic resizing as products with a banded matrix, which BLAS does faster than Pillow."""
 
 from functools import lru_cache
 
@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from wildsift.vision.layers import Floats
+
 Pixels = NDArray[np.uint8]  # [height, width, 3]
-Floats = NDArray[np.float32]
 
 _MAX_SHRINK = 4  # A longer side is first averaged down, which bounds the memory.
 _BAND = 16  # New rows for each product. More would multiply more zeros.
