@@ -44,8 +44,11 @@ class Deleter:
         store, settings = self._store, self._settings
         if store.clock() < self._check_at:
             return False
-        for frame in store.rows("SELECT * FROM frames WHERE moving AND place = 'deleted'"):
-            self._delete(frame, "")
+        if store.holds:
+            allowed = False
+        else:
+            for frame in store.rows("SELECT * FROM frames WHERE moving AND place = 'deleted'"):
+                self._delete(frame, "")
         models = self._trusted_models() if allowed and settings.delete else ()
         short = self._short_disks()
         with store.transaction():

@@ -50,6 +50,7 @@ class Store:
         with self.db:  # What waits for the hub follows a station that was given another name.
             self.write("UPDATE outbox SET station = ?1 WHERE station != ?1", station)
         self.alerts: dict[str, str] = {}
+        self.holds: set[str] = set()  # The alerts that stop all deletion.
         self.moved = Counter[str]()  # What became of how many files, until the log has said so.
 
     @contextlib.contextmanager
@@ -107,6 +108,17 @@ class Store:
             self.alerts[key] = text
             if not logged:
                 log.warning("%s", text)
+
+    def hold(self, key: str, text: str | None) -> None:
+        """Raise, or clear with None, an alert under which nothing is deleted.
+
+        Holds are not stored: whoever owns one raises it again at a start, before any deletion.
+        """
+        self.alert(key, text)
+        if text is None:
+            self.holds.discard(key)
+        else:
+            self.holds.add(key)
 
     def record_problem(self, text: str) -> None:
         """Note one bad file or message, for `wildsift status`."""
