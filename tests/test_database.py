@@ -13,6 +13,15 @@ def test_a_migration_keeps_what_was_stored(tmp_path):
     assert [tuple(row) for row in db.execute("SELECT * FROM labels")] == [("a", "old")]
 
 
+def test_an_older_format_is_read_and_left_to_its_daemon(tmp_path):
+    daemon = open_database(tmp_path / "x.db", [FIRST])
+    db = read_database(tmp_path / "x.db", [FIRST, SECOND])
+    assert [dict(row) for row in db.execute("SELECT * FROM labels")] == [
+        {"frame": "a", "note": "old"}
+    ]
+    assert [tuple(row) for row in daemon.execute("SELECT * FROM labels")] == [("a",)]
+
+
 def test_a_migration_that_fails_changes_nothing(tmp_path):
     open_database(tmp_path / "x.db", [FIRST]).close()
     with pytest.raises(WildsiftError):

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from wildsift.errors import WildsiftError
@@ -18,24 +19,37 @@ def open_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
         version = _format_version(db, path, len(migrations))
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")  # NORMAL can lose commits in a power cut.
-        for number, script in enumerate(migrations[version:], start=version + 1):
-            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+        _migrate(db, version, migrations)
     except (OSError, sqlite3.Error) as error:
         raise _cannot_open(path, error) from error
     return db
 
 
 def read_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
-    """Open the file for reading, also while its daemon runs."""
+    """Open the file for reading, also while its daemon runs.
+
+    An older format is read through a temporary copy, which sees no later change. The file
+    itself may be a backup, or in use by a daemon from before the upgrade.
+    """
     if not path.is_file():
         raise WildsiftError(f"There is no {path.name} in {path.parent}. Check --state.")
     try:
         db = _connect(path, "ro")
         if _format_version(db, path, len(migrations)) < len(migrations):
-            raise WildsiftError(f"{path} has an older format. Start its service once to upgrade.")
+            with closing(db) as older:
+                db = sqlite3.connect("", check_same_thread=False)  # SQLite removes it on closing.
+                db.row_factory = sqlite3.Row
+                older.backup(db)
+            _migrate(db, _format_version(db, path, len(migrations)), migrations)
+            db.execute("PRAGMA query_only = ON")
     except sqlite3.Error as error:
         raise _cannot_open(path, error) from error
     return db
+
+
+def _migrate(db: sqlite3.Connection, version: int, migrations: Sequence[str]) -> None:
+    for number, script in enumerate(migrations[version:], start=version + 1):
+        db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:

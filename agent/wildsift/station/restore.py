@@ -62,26 +62,26 @@ def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
     """Bring these frames back with their bursts, and return how many came."""
     _become_owner(state)
     bursts = ",".join({str(frame["burst"]) for frame in frames})
-    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
 
-        def count(place: str) -> int:
-            query = f"SELECT count(*) FROM frames WHERE burst IN ({bursts}) AND place = ?"
+    def count(place: str) -> int:
+        query = f"SELECT count(*) FROM frames WHERE burst IN ({bursts}) AND place = ?"
+        with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
             return int(db.execute(query, (place,)).fetchone()[0])
 
-        wanted = left = count("quarantine")
-        at_home = count("folder")
-        draft = state / f"{new_id()}.draft"
-        draft.write_text(bursts)
-        draft.rename(draft.with_suffix(".restore"))
-        with contextlib.suppress(StationRunningError), lock_state(state):
-            _restore_alone(Store(state, read_fact(db, "name")))
-            left = 0
-        deadline = time.monotonic() + PATIENCE_S
-        while left and time.monotonic() < deadline:
-            time.sleep(0.1)
-            if left != (left := count("quarantine")):
-                deadline = time.monotonic() + PATIENCE_S
-        came = count("folder") - at_home
+    wanted = left = count("quarantine")
+    at_home = count("folder")
+    draft = state / f"{new_id()}.draft"
+    draft.write_text(bursts)
+    draft.rename(draft.with_suffix(".restore"))
+    with contextlib.suppress(StationRunningError), lock_state(state):
+        _restore_alone(state)
+        left = 0
+    deadline = time.monotonic() + PATIENCE_S
+    while left and time.monotonic() < deadline:
+        time.sleep(0.1)
+        if left != (left := count("quarantine")):
+            deadline = time.monotonic() + PATIENCE_S
+    came = count("folder") - at_home
     if came < wanted:
         raise WildsiftError(
             f"Only {came} of {wanted} frames came back. Check that their drive is mounted and"
@@ -98,8 +98,10 @@ def grant_wishes(store: Store) -> None:
         wish.unlink()
 
 
-def _restore_alone(store: Store) -> None:
-    with contextlib.closing(store):
+def _restore_alone(state: Path) -> None:
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        name = read_fact(db, "name")
+    with contextlib.closing(Store(state, name)) as store:
         grant_wishes(store)
         keeper = Keeper(store, (), Hints(), None)
         while keeper.tidy(discard=False):
