@@ -1,9 +1,9 @@
 """CSV as people and spreadsheets save it, and as spreadsheets can safely open it."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -11,6 +11,7 @@ from typing import NamedTuple, TextIO
 from wildsift.errors import WildsiftError
 
 MAX_TABLE_BYTES = 1_000_000_000
+MAX_ROW_LENGTH = 1_000_000  # Characters.
 _HEADER_WITHIN_ROWS = 50
 _SEPARATORS = ",;\t|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -21,11 +22,13 @@ class Row(NamedTuple):
     cells: dict[str, str]  # By column name in lower_snake_case; trimmed; "" where a row is short.
 
 
-def read_text(path: Path) -> str:
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise WildsiftError(f"{path} is over the limit of 1 GB. Split it.")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
     except OSError as error:
         raise WildsiftError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -34,16 +37,14 @@ def read_text(path: Path) -> str:
 
 def read_table(
     path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]] | None = None
-) -> list[Row]:
+) -> Iterator[Row]:
     """The rows under the first one that names the required columns, less empty rows.
 
     `aliases` gives a column's other names, best first: {"file": ["filename", "path"]}.
     """
-    text = read_text(path)
-    separator, start, columns = _find_header(path, text, required, aliases or {})
-    lines = _lines(path, text, separator, strict=True)  # Or an open quote would swallow rows.
+    separator, start, columns = _find_header(path, required, aliases or {})
+    lines = _lines(path, separator, strict=True)  # Or an open quote would swallow rows.
     header = next(islice(lines, start - 1, None))
-    rows = []
     for number, cells in enumerate(lines, start + 1):
         if any(cells[len(header) :]):
             raise WildsiftError(
@@ -52,8 +53,7 @@ def read_table(
             )
         if any(cells) and cells != header:  # Joined files repeat their header.
             cells += [""] * (len(header) - len(cells))
-            rows.append(Row(number, dict(zip(columns, map(_as_typed, cells), strict=False))))
-    return rows
+            yield Row(number, dict(zip(columns, map(_as_typed, cells), strict=False)))
 
 
 def write_csv(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -81,26 +81,33 @@ def _as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell.startswith(_FORMULA_STARTS, 1) else cell
 
 
-def _lines(path: Path, text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    number = 1
-    try:
-        for cells in reader:
-            yield [cell.strip() for cell in cells]
-            number += 1
-    except csv.Error as error:
-        raise WildsiftError(f"{path} row {number}: {error}. Check its quotes.") from error
+def _lines(path: Path, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    number, length = 1, 0
+
+    def limited(file: TextIO) -> Iterator[str]:
+        nonlocal length
+        while line := file.readline(MAX_ROW_LENGTH + 1):
+            if (length := length + len(line)) > MAX_ROW_LENGTH:
+                raise csv.Error("it is over the limit of 1 MB")
+            yield line
+
+    with open_text(path) as file:
+        rows = csv.reader(limited(file), delimiter=separator, skipinitialspace=True, strict=strict)
+        try:
+            for cells in rows:
+                yield [cell.strip() for cell in cells]
+                number, length = number + 1, 0
+        except csv.Error as error:
+            raise WildsiftError(f"{path} row {number}: {error}. Check its quotes.") from error
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[str], aliases: Mapping[str, Sequence[str]]
+    path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]]
 ) -> tuple[str, int, list[str]]:
     """The separator, the header's row number and its column names."""
     absent = list(required)
     for separator in _SEPARATORS:
-        lines = _lines(path, text, separator)
+        lines = _lines(path, separator)
         for number, cells in enumerate(islice(lines, _HEADER_WITHIN_ROWS), 1):
             columns = _column_names(cells, aliases)
             absent = min(absent, [name for name in required if name not in columns], key=len)

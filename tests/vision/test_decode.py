@@ -79,7 +79,7 @@ def flaw_of(data):
         (SCENE, "JPEG", {"subsampling": 0}),
         (SCENE, "JPEG", {"progressive": True}),
         (SCENE, "JPEG", {"keep_rgb": True}),
-        (SCENE, "MPO", {"save_all": True, "append_images": [SCENE.rotate(180)]}),
+        (SCENE, "MPO", {"save_all": True, "append_images": [SCENE.reduce(4)]}),
         (SCENE.convert("L"), "JPEG", {}),
         (SCENE.convert("CMYK"), "JPEG", {}),
         (SCENE, "PNG", {}),
@@ -199,7 +199,8 @@ def claiming(format, side):
 
 
 @pytest.mark.parametrize(
-    ("format", "side"), [("plain", 11_000), ("plain", 65_000), ("progressive", 7100), ("PNG", 7100)]
+    ("format", "side"),
+    [("plain", 11_000), ("plain", 65_000), ("progressive", 7200), ("PNG", 11_000)],
 )
 def test_too_many_pixels_are_refused_from_the_header(format, side):
     with pytest.raises(UnreadableError, match=r"limit of \d+ megapixels"):

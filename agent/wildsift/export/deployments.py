@@ -31,7 +31,7 @@ _HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
 
 def read_deployments(path: Path, known: Mapping[str, Deployment]) -> dict[str, Deployment]:
     """The known deployments, with every fact that the table gives put in."""
-    rows = read_table(path, ["camera"], ALIASES)
+    rows = list(read_table(path, ["camera"], ALIASES))
     _check_columns(path, rows)
     dates = _read_dates(path, rows)
     deployments = dict(known)

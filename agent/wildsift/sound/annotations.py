@@ -1,18 +1,22 @@
 """Species that people noted in recordings: a CSV, a Raven selection table or a folder of those."""
 
 import math
+import os
+import pickle
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from wildsift.errors import WildsiftError
 from wildsift.folders import SOUND_SUFFIXES, is_medium, media_files, walk
 from wildsift.labels import FileFinder
-from wildsift.tables import Row, read_table, read_text
+from wildsift.scratch import scratch_database
+from wildsift.tables import open_text, read_table
 
 _COLUMNS = {
     "file": ["begin_path", "begin_file", "filename", "file_name", "filepath", "path", "recording"],
@@ -45,29 +49,41 @@ def are_of_sound(labels: Path) -> bool:
     """Whether these are Raven tables, or a table that names recordings."""
     if labels.is_dir():
         return True
-    head = read_text(labels)[:10_000].casefold()
+    with open_text(labels) as file:
+        head = file.read(10_000).casefold()
     return "begin time (s)" in head or bool(_RECORDING.search(head))
 
 
 def read_notes(labels: Path, folder: Path | None = None) -> Notes:
-    """Recordings are looked for in `folder`, then beside the tables."""
+    return dict(iter_notes(labels, folder))
+
+
+def iter_notes(labels: Path, folder: Path | None = None) -> Iterator[tuple[Path, list[Note]]]:
+    """Recordings are looked for in `folder`, then beside the tables.
+
+    All tables are checked before the first recording comes, and memory does not grow with them.
+    """
     if labels.is_dir():
         tables = sorted(Path(entry.path) for entry in walk(labels) if _is_raven(entry.name))
     else:
         tables = [labels]
     recordings = Recordings(folder, labels if labels.is_dir() else labels.parent)
-    notes: Notes = defaultdict(list)
-    for table in tables:
-        for recording, note in _read(table, recordings):
-            notes[recording].append(note)
-    if not notes:
-        raise WildsiftError(
-            f"{labels} holds no labels. Give a CSV of file,start_s,end_s,species, "
-            "or Raven tables named like dawn.Table.1.selections.txt."
-        )
-    if all(note.species is None for found in notes.values() for note in found):
-        raise WildsiftError(f"{labels} names no species. Fill in the column named species.")
-    return dict(notes)
+    schema = "CREATE TABLE notes (recording, note); CREATE INDEX grouped ON notes (recording)"
+    with scratch_database(schema) as db:
+        any_named = False
+        for recording, note in chain.from_iterable(_read(table, recordings) for table in tables):
+            db.execute("INSERT INTO notes VALUES (?, ?)", (bytes(recording), pickle.dumps(note)))
+            any_named |= note.species is not None
+        if not db.total_changes:
+            raise WildsiftError(
+                f"{labels} holds no labels. Give a CSV of file,start_s,end_s,species, "
+                "or Raven tables named like dawn.Table.1.selections.txt."
+            )
+        if not any_named:
+            raise WildsiftError(f"{labels} names no species. Fill in the column named species.")
+        for (name,) in db.execute("SELECT recording FROM notes GROUP BY 1 ORDER BY min(rowid)"):
+            notes = db.execute("SELECT note FROM notes WHERE recording = ? ORDER BY rowid", [name])
+            yield Path(os.fsdecode(name)), [pickle.loads(note) for (note,) in notes]
 
 
 def label_segments(
@@ -100,17 +116,18 @@ class Recordings:
 
     def __init__(self, *roots: Path | None) -> None:
         self._finders = [FileFinder(root) for root in roots if root]
-        self._found: dict[str, Path] = {}
+        self._find = lru_cache(1024)(self._find_exactly)
 
     def named(self, name: str, where: str) -> Path:
-        if name not in self._found:
-            exact = next(filter(None, (finder.find(name) for finder in self._finders)), None)
-            bare = re.split(r"[/\\]", name)[-1]
-            # Raven's Begin File is a bare name. A path must fit: recorders share file names.
-            self._found[name] = exact or self._only(name if bare == name else "", name, where)
-        if not is_medium(self._found[name].name, "sound"):
+        bare = re.split(r"[/\\]", name)[-1]
+        # Raven's Begin File is a bare name. A path must fit: recorders share file names.
+        found = self._find(name) or self._only(name if bare == name else "", name, where)
+        if not is_medium(found.name, "sound"):
             raise WildsiftError(f"{where}: {name!r} is no WAV, FLAC, Ogg or MP3 file. Remove it.")
-        return self._found[name]
+        return found
+
+    def _find_exactly(self, name: str) -> Path | None:
+        return next(filter(None, (finder.find(name) for finder in self._finders)), None)
 
     def of_table(self, table: Path) -> Path:
         """Raven saves the table of dawn.wav as dawn.Table.1.selections.txt."""
@@ -145,22 +162,23 @@ def _is_raven(name: str) -> bool:
 
 def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
     rows = read_table(table, ["species"], _COLUMNS)
-    own = None
-    if "file" not in rows[0].cells if rows else _is_raven(table.name):
-        own = recordings.of_table(table)
-        if not rows:
-            yield own, Note(str(table))
-    _check_times(table, rows)
+    if not (first := next(rows, None)):
+        if _is_raven(table.name):
+            yield recordings.of_table(table), Note(str(table))
+        return
+    own = None if "file" in first.cells else recordings.of_table(table)
+    _check_columns(table, first.cells.keys())
     # wildsift's own tables mix a few labelled segments with the model's guesses.
-    if alone := bool(rows) and "decided_by" in rows[0].cells:
-        rows = [row for row in rows if row.cells["decided_by"].casefold() == "person"]
-        if not rows:
+    alone, checked, times = "decided_by" in first.cells, False, set[str]()
+    for number, cells in chain([first], rows):
+        times.update(cells.get("start_s", ""), cells.get("end_s", ""))
+        if {",", "."} <= times:
             raise WildsiftError(
-                f"{table} holds only the model's guesses. "
-                "Set decided_by to person in the rows that you have checked."
+                f"{table} has both . and , in its times. Use one decimal mark only."
             )
-    for number, cells in rows:
-        where = f"{table} row {number}"
+        if alone and cells["decided_by"].casefold() != "person":
+            continue
+        where, checked = f"{table} row {number}", True
         start_s, end_s = _span(cells, where)
         name = next(filter(None, map(cells.get, ["species", *_COLUMNS["species"]])), "")
         if len(name) > _MAX_CELL:
@@ -169,6 +187,11 @@ def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
             )
         note = Note(where, start_s, end_s, _species(name, timed=end_s < math.inf), alone)
         yield own or recordings.named(cells["file"], where), note
+    if not checked:
+        raise WildsiftError(
+            f"{table} holds only the model's guesses. "
+            "Set decided_by to person in the rows that you have checked."
+        )
 
 
 def _species(cell: str, timed: bool) -> frozenset[str] | None:
@@ -183,16 +206,10 @@ def _species(cell: str, timed: bool) -> frozenset[str] | None:
     )
 
 
-def _check_times(table: Path, rows: Sequence[Row]) -> None:
-    if not rows:
-        return
-    columns = rows[0].cells.keys()
+def _check_columns(table: Path, columns: Collection[str]) -> None:
     odd = [name for name in columns if re.match("(start|begin|onset)(?!_file|_path)", name)]
-    if len(columns & {"start_s", "end_s"}) == 1 or (odd and "start_s" not in columns):
+    if len({"start_s", "end_s"}.intersection(columns)) == 1 or (odd and "start_s" not in columns):
         raise WildsiftError(f"{table} needs both start_s and end_s, in seconds. Name them so.")
-    times = "".join(cells.get("start_s", "") + cells.get("end_s", "") for _, cells in rows)
-    if "," in times and "." in times:
-        raise WildsiftError(f"{table} has both . and , in its times. Use one decimal mark only.")
 
 
 def _span(cells: dict[str, str], where: str) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -59,9 +60,9 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
     """The whole recording. Damage raises UnreadableError after the sound that precedes it."""
     with _open(path) as file:
         resampler = soxr.ResampleStream(file.samplerate, rate, 1)
-        size, frames = min(file.samplerate, _BLOCK_VALUES // file.channels), 0
+        frames = 0
         try:
-            while len(block := _read_mono(file, size)):
+            for block in _mono_blocks(file):
                 frames += len(block)
                 yield resampler.resample_chunk(block)
             flaw = _flaw(file, frames)
@@ -78,10 +79,10 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
 def read_span(path: Path, start_s: float, end_s: float, rate: int) -> Samples:
     with _open(path) as file:
         file.seek(round(start_s * file.samplerate))
-        samples = _read_mono(file, round((end_s - start_s) * file.samplerate))
-        if not len(samples):
+        blocks = list(_mono_blocks(file, round((end_s - start_s) * file.samplerate)))
+        if not blocks:
             raise UnreadableError(f"The recording ends before {start_s:g} s. Was it replaced?")
-        return np.asarray(soxr.resample(samples, file.samplerate, rate))
+        return np.asarray(soxr.resample(np.concatenate(blocks), file.samplerate, rate))
 
 
 @contextmanager
@@ -102,11 +103,14 @@ def _open(path: Path) -> Iterator[soundfile.SoundFile]:
             ) from error
 
 
-def _read_mono(file: soundfile.SoundFile, frames: int) -> Samples:
-    channels = file.read(frames, dtype="float32", always_2d=True)
-    # A file of floats can hold NaN or huge values, which would spread to every later score.
-    channels = np.nan_to_num(channels, copy=False).clip(-(2.0**31), 2.0**31)
-    return np.asarray(channels @ np.full(file.channels, 1 / file.channels, np.float32))
+def _mono_blocks(file: soundfile.SoundFile, frames: int = sys.maxsize) -> Iterator[Samples]:
+    """So many frames or the rest, in blocks that are small however many channels there are."""
+    size = min(file.samplerate, _BLOCK_VALUES // file.channels)
+    while len(channels := file.read(min(size, frames), dtype="float32", always_2d=True)):
+        frames -= len(channels)
+        # A file of floats can hold NaN or huge values, which would spread to every later score.
+        channels = np.nan_to_num(channels, copy=False).clip(-(2.0**31), 2.0**31)
+        yield np.asarray(channels @ np.full(file.channels, 1 / file.channels, np.float32))
 
 
 def _flaw(file: soundfile.SoundFile, frames: int) -> str | None:

@@ -7,14 +7,15 @@ from wildsift.errors import WildsiftError
 from wildsift.modelkit.models import cached_path
 from wildsift.modelkit.recipe import load_recipe
 from wildsift.sound.recipe import DEFAULT_RECIPE, Scores, sound_recipe
-from wildsift.tables import read_text
+from wildsift.tables import open_text
 
 
 def read_classes(model: Path, scores: Scores) -> dict[str, str]:
     """Scientific to common name, in the order of the model's outputs."""
     places = [model.with_suffix(".txt"), *(model.parent / name for name in scores.names)]
     for place in filter(Path.is_file, places):
-        lines = [line.strip().partition("_") for line in read_text(place).splitlines()]
+        with open_text(place) as file:
+            lines = [line.strip().partition("_") for line in file]
         return {scientific: common or scientific for scientific, _, common in lines if scientific}
     raise WildsiftError(
         f"The species names for {model} are missing. "

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
-from wildsift.documents import read_json
+from wildsift.documents import Document
 from wildsift.errors import WildsiftError
 from wildsift.labels import FileFinder
 
@@ -30,10 +30,7 @@ class _Info(BaseModel):
     detector_metadata: _Metadata = _Metadata()
 
 
-class _Results(BaseModel):
-    images: list[_Image]
-    detection_categories: dict[str, str] = {"1": "animal"}
-    info: _Info = _Info()
+_Categories = RootModel[dict[str, str]]
 
 
 def read_detector(
@@ -41,22 +38,30 @@ def read_detector(
 ) -> tuple[dict[Path, bool], float]:
     """Whether it saw an animal in each of `files`, and the confidence that it needed for that."""
     cure = "Give the JSON that the detector wrote."
-    results = read_json(path, _Results, "a MegaDetector results file", cure)
+    document = Document(path, "a MegaDetector results file", cure)
+    finders = [FileFinder(root) for root in dict.fromkeys(roots)]
+    info, categories, wanted = _Info(), {"1": "animal"}, set(files)
+    detections: dict[Path, list[_Detection]] = {}
+    for entry in document.entries(["images"]):
+        if entry.key == "info":
+            info = document.parse(entry, _Info)
+        elif entry.key == "detection_categories":
+            categories = document.parse(entry, _Categories).root
+        elif entry.key == "images":
+            image = document.parse(entry, _Image)
+            file = next(filter(None, (finder.find(image.file) for finder in finders)), None)
+            if file and file in wanted:
+                detections[file] = image.detections or []
     if threshold is None:
-        threshold = results.info.detector_metadata.typical_detection_threshold
-    categories = results.detection_categories
+        threshold = info.detector_metadata.typical_detection_threshold
     animal = {number for number, name in categories.items() if name.casefold() == "animal"}
     if not animal:
         raise WildsiftError(f"{path} has no category named animal. Check its detection_categories.")
 
-    finders = [FileFinder(root) for root in dict.fromkeys(roots)]
-    verdicts = {}
-    for image in results.images:
-        if file := next(filter(None, (finder.find(image.file) for finder in finders)), None):
-            verdicts[file] = any(
-                str(found.category) in animal and found.conf >= threshold
-                for found in image.detections or []
-            )
+    verdicts = {
+        file: any(str(found.category) in animal and found.conf >= threshold for found in boxes)
+        for file, boxes in detections.items()
+    }
     if missing := [file for file in files if file not in verdicts]:
         raise WildsiftError(
             f"{path} lacks {len(missing):,} of the labelled files, such as {missing[0]}."

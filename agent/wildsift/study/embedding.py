@@ -30,6 +30,7 @@ from wildsift.vision.decode import capture_time, read_picture
 from wildsift.vision.embedder import Embedder
 from wildsift.vision.sight import Sight, look
 
+_DECODER_EDITION = 2  # Raise it when the same file gets another flaw, to outdate the cache.
 _MAX_WORKERS = 8  # Beyond this, the one thread that computes cues is the limit.
 
 
@@ -192,7 +193,7 @@ def _observe_burst(
 
 def _keys(bursts: Sequence[Sequence[Shot]], recipe: str) -> Iterator[bytes]:
     """A burst's vectors depend on its files and on all before them, and so does its key."""
-    key = recipe.encode()
+    key = f"{recipe} {_DECODER_EDITION}".encode()
     for burst in bursts:
         stamps = [(os.path.abspath(shot.path), _stamp(shot.path)) for shot in burst]
         key = hashlib.sha256(key + ascii(stamps).encode()).digest()

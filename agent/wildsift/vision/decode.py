@@ -1,6 +1,7 @@
 """Pictures as cameras write them: JPEG, MPO and PNG, decoded once and no larger than needed."""
 
 import io
+import math
 import re
 import warnings
 from collections import ChainMap
@@ -13,12 +14,16 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wildsift.errors import UnreadableError
-from wildsift.vision.jpeg import decode_jpeg
+from wildsift.vision.extras import extra_content
+from wildsift.vision.jpeg import buffered_bytes, decode_jpeg
+from wildsift.vision.png import can_stream, decode_png
 from wildsift.vision.squash import Pixels, squash
 
 MAX_FILE_BYTES = 64_000_000
 MAX_PIXELS = 120_000_000
-MAX_UNSCALED_PIXELS = 50_000_000  # PNG and progressive JPEG are in memory at full size.
+MAX_SIDE = 65_535  # As in JPEG.
+MAX_BUFFER_BYTES = 152_000_000  # For kinds that are in memory at full size while they are decoded.
+_MAX_SCALED_PIXELS = 6_000_000  # A long strip would otherwise stay at its full size.
 
 _FORMATS = ("JPEG", "PNG")  # Pillow opens MPO as JPEG.
 _TIME_TAGS = [
@@ -45,7 +50,7 @@ class Picture:
     pixels: Pixels  # RGB, upright and scaled down.
     width: int  # Of the upright original.
     height: int
-    flaw: str | None  # Why a strict decode failed.
+    flaw: str | None  # Why these pixels may not be all that the file shows.
 
     @property
     def image(self) -> Image.Image:
@@ -77,12 +82,14 @@ def decode(data: bytes, side: int) -> Picture:
     """The picture with at least `side` pixels each way, if it has that many."""
     try:
         original = Image.open(io.BytesIO(data), formats=_FORMATS)
-        scalable = original.format != "PNG" and not original.info.get("progressive")
-        _check_size(original.width * original.height, scalable)
+        _check_size(data, original)
+        least = math.ceil(math.sqrt(original.width * original.height / _MAX_SCALED_PIXELS))
         if original.format == "PNG":
-            pixels, flaw = _decode_png(data, side)
+            pixels, flaw = decode_png(data, original, max(least, min(original.size) // (2 * side)))
         else:
-            pixels, flaw = decode_jpeg(data, original, side)
+            fitting = (n for n in (8, 4, 2) if min(original.size) >= side * n or n < 2 * least)
+            pixels, flaw = decode_jpeg(data, original, next(fitting, 1))
+        flaw = flaw or extra_content(data)
     except UnreadableError:
         raise
     except Image.DecompressionBombError:
@@ -102,28 +109,20 @@ def decode(data: bytes, side: int) -> Picture:
     return Picture(pixels, width, height, flaw)
 
 
-def _check_size(pixels: int, scalable: bool) -> None:
-    limit = MAX_PIXELS if scalable else MAX_UNSCALED_PIXELS
-    if pixels > limit:
+def _check_size(data: bytes, original: Image.Image) -> None:
+    if original.format != "PNG":
+        per_pixel = buffered_bytes(data, original)
+    else:
+        per_pixel = 0 if can_stream(data) else 1 if original.mode in ("1", "L", "P") else 4
+    limit = min(MAX_PIXELS, int(MAX_BUFFER_BYTES / max(per_pixel, 1)))
+    if original.width * original.height > limit:
         raise _too_large(limit)
+    if max(original.size) > MAX_SIDE:
+        raise UnreadableError(f"longer than the limit of {MAX_SIDE:,} pixels")
 
 
 def _too_large(limit: int) -> UnreadableError:
     return UnreadableError(f"larger than the limit of {limit // 10**6} megapixels")
-
-
-def _decode_png(data: bytes, side: int) -> tuple[Pixels, str | None]:
-    flaw = None
-    try:
-        Image.open(io.BytesIO(data)).verify()  # Loading skips the checksums.
-    except (OSError, SyntaxError) as error:
-        flaw = f"damaged or cut off ({error})"
-    image: Image.Image = Image.open(io.BytesIO(data))
-    if image.mode == "I;16":  # Converting would clip it to white.
-        image = image.point(lambda value: value / 257)
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    return np.asarray(image.reduce(max(1, min(image.size) // (2 * side)))), flaw
 
 
 def _exif(image: Image.Image) -> Image.Exif:
