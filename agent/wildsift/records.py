@@ -47,7 +47,9 @@ class Record(BaseModel):
     p_animal: Share | None = None
     detections: dict[Name, Share] = {}  # Sound: scientific name to probability.
 
+    restored: bool = False  # A person has asked to keep it for good.
     label: Label | None = None
+    revision: Count | None = None  # Of the label: 0 if it came without one.
     species: list[Name] = []
     labelled_by: Name | None = None
     labelled_at: datetime | None = None

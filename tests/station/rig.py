@@ -48,7 +48,7 @@ class Rig:
             self.store.close()
         base = {"name": "rig", "state": self.state, "cameras": [self.folder]}
         self.settings = load_settings(StationSettings, None, base | self.flags)
-        self.store = Store(self.state, "rig", lambda: self.now)
+        self.store = Store(self.state, self.settings.name, lambda: self.now)
         eye = Eye(self.eye_id, self._look) if self.settings.cameras else None
         self.station = Station(self.settings, self.store, Senses(eye, self.ear), seed=0)
 

@@ -6,7 +6,7 @@ import pytest
 from tests.station.rig import Rig, sha
 from tests.station.rig import burst as drawn
 from wildsift.link.messages import Answer, Chunk, Fetch, Hello, Media, Question, Records
-from wildsift.station.answers import supersedes
+from wildsift.link.precedence import supersedes
 
 FRAME = "0" * 64
 

@@ -15,7 +15,7 @@ from wildsift.hub.inbox import Inbox
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.store import Database, Store
 from wildsift.link.client import Link
-from wildsift.link.messages import Answer, Hello
+from wildsift.link.messages import Answer
 from wildsift.link.outbox import Outbox
 from wildsift.link.topics import topic
 
@@ -90,7 +90,7 @@ class Exchange:
         self._revoked = revoked
 
         for station, receipt in receipts.items():  # Only now is it all on disk.
-            for message in [*receipt.acks(), *[Hello(hub=self._store.id)] * receipt.greet]:
+            for message in receipt.replies(self._store.id):
                 self.link.publish(topic(station, "down", message.subject), message.payload)
 
 

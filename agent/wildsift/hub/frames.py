@@ -7,6 +7,7 @@ from wildsift.export.finding import LIKELY
 from wildsift.hub import privacy
 from wildsift.hub.store import Database
 from wildsift.link.messages import Answer
+from wildsift.link.precedence import answer_in, supersedes
 from wildsift.records import Record
 from wildsift.vision.bursts import seconds
 
@@ -47,6 +48,16 @@ def put(db: Database, station: str, record: Record, version: int) -> None:
         refresh(db, row)
 
 
+def hand_over(db: Database, former_name: str, station: str, frame: str) -> None:
+    """A frame follows its station to a new name, so that it is not counted twice."""
+    if row := find(db, former_name, frame):
+        for table in ("questions", "media", "chunks"):  # The station sends those again.
+            db.execute(f"DELETE FROM {table} WHERE frame_id = ?", (row["id"],))
+        for table in ("labels", "requests", "detections"):
+            db.execute(f"UPDATE {table} SET station = ? WHERE frame_id = ?", (station, row["id"]))
+        db.execute("UPDATE frames SET station = ? WHERE id = ?", (station, row["id"]))
+
+
 def answers(db: Database, frame_id: int) -> list[Answer]:
     """The labels given here, newest first."""
     rows = db.execute(
@@ -58,18 +69,10 @@ def answers(db: Database, frame_id: int) -> list[Answer]:
 def record_of(db: Database, row: sqlite3.Row) -> Record:
     """The station's record, with the hub's label unless a later one was given elsewhere."""
     record = Record.model_validate_json(row["record"])
-    given = db.execute(
-        "SELECT answer, at, overrules FROM labels WHERE frame_id = ? ORDER BY revision DESC",
-        (row["id"],),
-    ).fetchall()
-    if not given:
+    given = answers(db, row["id"])
+    if not given or not supersedes(answer := given[0], answer_in(record)):
         return record
-    if record.labelled_at:
-        time = seconds(record.labelled_at)
-        known = [other for label in given for other in (label["at"], label["overrules"]) if other]
-        if time > given[0]["at"] and all(abs(time - other) > 0.001 for other in known):
-            return record
-    answer = Answer.model_validate_json(given[0]["answer"])
+    record.revision = answer.revision
     record.label, record.species = answer.label, answer.species
     record.labelled_by, record.labelled_at = (answer.by, answer.at) if answer.label else (None,) * 2
     return record

@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from wildsift.hub import frames, media, questions, requests, species
+from wildsift.hub import frames, media, questions, requests, species, sync
 from wildsift.hub.settings import StorageSettings
 from wildsift.hub.store import Database
 from wildsift.link.client import Incoming
 from wildsift.link.messages import (
     Ack,
+    Checkpoint,
     Chunk,
     Health,
+    Hello,
     Json,
     MalformedError,
     Media,
@@ -22,6 +24,7 @@ from wildsift.link.messages import (
     ModelReport,
     Question,
     Records,
+    new_id,
     parse_up,
 )
 from wildsift.link.outbox import Outbox
@@ -42,14 +45,21 @@ class Receipt:
 
     outcomes: dict[str, str | None] = field(default_factory=dict)  # Id to why it was refused.
     greet: bool = False
+    awaits_checkpoint: bool = False
+    checkpoint: Checkpoint | None = None
 
-    def acks(self) -> Iterator[Json]:
+    def replies(self, hub: str) -> Iterator[Json]:
         ids = list(self.outcomes)
+        if self.greet:  # With an id, so that each station of this name answers.
+            yield Hello(id=new_id(), hub=hub, checkpoint=self.checkpoint)
+        elif self.awaits_checkpoint and not ids:
+            yield Ack(checkpoint=self.checkpoint)
         for start in range(0, len(ids), _IDS_PER_ACK):
             batch = {id_: self.outcomes[id_] for id_ in ids[start : start + _IDS_PER_ACK]}
             yield Ack(
                 ids=[id_ for id_, reason in batch.items() if reason is None],
                 refused={id_: reason for id_, reason in batch.items() if reason},
+                checkpoint=self.checkpoint,
             )
 
 
@@ -59,6 +69,7 @@ class Inbox:
         self._record_limit = int(storage.record_megabytes * 1e6)
         # An unknown frame may turn out to be of a person's burst, so its pictures stay off disk.
         self._early: dict[tuple[str, str], Media] = {}
+        self._run = new_id()
 
     def apply(self, db: Database, batch: Iterable[Incoming], now: float) -> dict[str, Receipt]:
         receipts: dict[str, Receipt] = defaultdict(Receipt)
@@ -70,6 +81,9 @@ class Inbox:
                 continue
             with _on_its_own(db, station, now):
                 message = parse_up(subject, payload)
+                if isinstance(message, Ack | Health) and message.checkpoint:
+                    awaits = sync.hear(db, station, message.checkpoint, self._run, now)
+                    receipts[station].awaits_checkpoint |= awaits
                 if isinstance(message, Health):
                     receipts[station].greet |= _put_health(db, station, message, retained, now)
                 else:
@@ -80,6 +94,9 @@ class Inbox:
             if key[0] in receipts and frames.find(db, key[0], message.frame):
                 del self._early[key]
                 self._apply(db, key[0], message, receipts[key[0]], now)
+        for station, receipt in receipts.items():
+            if receipt.outcomes or receipt.greet or receipt.awaits_checkpoint:
+                receipt.checkpoint = sync.checkpoint(db, station, self._run, now)
         return receipts
 
     def _apply(
@@ -89,6 +106,8 @@ class Inbox:
         try:
             match message:
                 case Ack():
+                    if sync.is_shared(db, station):  # The other one may know those frames.
+                        message.refused = {}
                     requests.acknowledge(db, station, message)
                     return
                 case Media():
@@ -106,7 +125,7 @@ class Inbox:
                 case Records():
                     self._check_room(db, station)
                     for record in message.records:
-                        frames.put(db, station, record, record.version)
+                        sync.put_record(db, station, record)
                 case ModelReport():
                     self._check_room(db, station)
                     _put_report(db, station, message)

@@ -10,9 +10,9 @@ from wildsift.hub.species import count_uses
 from wildsift.hub.store import Database
 from wildsift.link.messages import Answer, Question, new_id
 from wildsift.link.outbox import Outbox
+from wildsift.link.precedence import answer_in
 from wildsift.records import Record
 from wildsift.terms import Label
-from wildsift.vision.bursts import seconds
 
 
 def give(
@@ -28,7 +28,8 @@ def give(
     asked = db.execute("SELECT question FROM questions WHERE frame_id = ?", (frame["id"],))
     known = [answer.revision for answer in earlier]
     known += [Question.model_validate_json(question).recheck for (question,) in asked]
-    reported = Record.model_validate_json(frame["record"]).labelled_at
+    if reported := answer_in(Record.model_validate_json(frame["record"])):
+        known.append(reported.revision)
     answer = Answer(
         id=new_id(),
         frame=frame["frame"],
@@ -44,17 +45,9 @@ def give(
     outbox.put(station, answer)
     db.execute("UPDATE labels SET state = 'replaced' WHERE frame_id = ?", (frame["id"],))
     db.execute(
-        "INSERT INTO labels (id, frame_id, station, revision, at, answer, overrules)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (
-            answer.id,
-            frame["id"],
-            station,
-            answer.revision,
-            now,
-            answer.payload.decode(),
-            reported and seconds(reported),
-        ),
+        "INSERT INTO labels (id, frame_id, station, revision, at, answer)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        (answer.id, frame["id"], station, answer.revision, now, answer.payload.decode()),
     )
     count_uses(db, frame["medium"], answer.species, 1)
     count_uses(db, frame["medium"], earlier[0].species if earlier else [], -1)

@@ -89,17 +89,36 @@ def last_controls(db: Database, station: str) -> sqlite3.Row | None:
 
 
 def acknowledge(db: Database, station: str, ack: Ack) -> None:
-    outcomes = [
-        *(("applied", None, id_, station) for id_ in ack.ids),
-        *(("refused", reason, id_, station) for id_, reason in ack.refused.items()),
-    ]
-    for table in ("labels", "requests"):
-        db.executemany(
-            f"UPDATE {table} SET state = ?, reason = ?"
-            " WHERE id = ? AND +station = ? AND state != 'replaced'",
-            outcomes,
-        )
+    serial = ack.checkpoint.serial if ack.checkpoint else None
+    for id_ in ack.ids:
+        _set_state(db, station, id_, "applied", None, serial)
+    for id_, reason in ack.refused.items():
+        _set_state(db, station, id_, "refused", reason, serial)
     Outbox(db, "down").remove(station, [*ack.ids, *ack.refused])
+
+
+def mark_waiting(db: Database, station: str, id_: str | None) -> None:
+    _set_state(db, station, id_, "waiting", None, None)
+
+
+def mark_applied(db: Database, station: str, id_: str | None) -> None:
+    """A label that was refused as early counts once its frame has been taken in."""
+    db.execute(
+        "UPDATE labels SET state = 'applied', reason = NULL"
+        " WHERE id = ? AND +station = ? AND state = 'refused'",
+        (id_, station),
+    )
+
+
+def _set_state(
+    db: Database, station: str, id_: str | None, state: str, reason: str | None, serial: int | None
+) -> None:
+    for table in ("labels", "requests"):
+        db.execute(
+            f"UPDATE {table} SET state = ?, reason = ?, acknowledged = ?"
+            " WHERE id = ? AND +station = ? AND state != 'replaced'",
+            (state, reason, serial, id_, station),
+        )
 
 
 def _note(

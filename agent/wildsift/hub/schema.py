@@ -147,6 +147,24 @@ CREATE TABLE announced (station TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (s
 """
 
 
+_SECOND = """
+ALTER TABLE stations ADD COLUMN serial INTEGER NOT NULL DEFAULT 0;  -- This hub's checkpoint.
+ALTER TABLE stations ADD COLUMN since INTEGER;
+ALTER TABLE stations ADD COLUMN hub_run TEXT;
+ALTER TABLE stations ADD COLUMN run TEXT;  -- From the station's checkpoint.
+ALTER TABLE stations ADD COLUMN instance TEXT;
+ALTER TABLE stations ADD COLUMN rival TEXT;  -- The instance that spoke before that one.
+ALTER TABLE stations ADD COLUMN shared_at REAL;  -- When the two last took turns.
+ALTER TABLE stations ADD COLUMN former_name TEXT;
+
+-- The station's serial when it acknowledged the message.
+ALTER TABLE labels ADD COLUMN acknowledged INTEGER;
+ALTER TABLE requests ADD COLUMN acknowledged INTEGER;
+CREATE INDEX labels_station ON labels (station);
+CREATE INDEX frames_version ON frames (station, version);
+"""
+
+
 def _summed(table: str, term: str, counter: str) -> str:
     """Triggers that keep the sum of a term over a station's rows. In it, ROW names the row."""
     new, old = term.replace("ROW", "NEW"), term.replace("ROW", "OLD")
@@ -176,5 +194,6 @@ MIGRATIONS = [
     + _summed("frames", _bytes("record"), "record_bytes")
     + _summed("questions", _bytes("question"), "record_bytes")
     + _summed("detections", _bytes("species"), "record_bytes")
-    + _summed("models", _bytes("report"), "record_bytes")
+    + _summed("models", _bytes("report"), "record_bytes"),
+    _SECOND,
 ]

@@ -16,8 +16,11 @@ from wildsift.terms import Label, Light, Medium
 # A message must cross the slowest link well inside one keepalive.
 MAX_MESSAGE_BYTES = 32_000
 MAX_PAYLOAD_BYTES = 31_000  # Leaves room for the topic and header.
+MAX_FRAMES_A_MESSAGE = 400
 
 Part = Literal["preview", "crop", "comparison", "clip"]
+Serial = Annotated[int, Field(ge=0, lt=2**62)]  # Leaves room to count on.
+FrameIds = Annotated[list[FrameId], Field(min_length=1, max_length=MAX_FRAMES_A_MESSAGE)]
 
 
 class MalformedError(WildsiftError):
@@ -41,12 +44,24 @@ class Json(BaseModel):
         return self.model_dump_json(exclude_none=True).encode()
 
 
+class Checkpoint(BaseModel):
+    """How far one end's database has come, so that the other can tell what a backup lacks."""
+
+    run: Name  # New with every start.
+    serial: Serial  # Rises with every acknowledgement.
+    since: Serial | None = None  # The serial at the start, until the other end has caught it up.
+    caught_up: Name | None = None  # The other end's run, once that has all it lacked.
+    instance: Name | None = None  # From a station: tells it from another of its name.
+    name_shared: bool = False  # From the hub: two stations use this name.
+
+
 class Ack(Json):
     """These messages are committed, or refused for good: stop sending them."""
 
     subject = "ack"
     ids: list[Name] = []
     refused: dict[Name, Text] = {}  # Id to reason.
+    checkpoint: Checkpoint | None = None
 
 
 class Question(Json):
@@ -144,6 +159,7 @@ class Health(Json):
     bytes_today: Count = 0
     controls: Controls | None = None  # In force; megabytes_per_day of None means no limit.
     alerts: list[Text] = []
+    checkpoint: Checkpoint | None = None
 
 
 class Answer(Json):
@@ -169,8 +185,15 @@ class Restore(Json):
 
 class Fetch(Json):
     subject = "fetch"
-    frames: Annotated[list[FrameId], Field(min_length=1, max_length=400)]
+    frames: FrameIds
     original: bool = False  # Otherwise a preview.
+
+
+class Resend(Json):
+    """Report these frames again."""
+
+    subject = "resend"
+    frames: FrameIds
 
 
 class Hello(Json):
@@ -178,6 +201,7 @@ class Hello(Json):
 
     subject = "hello"
     hub: Name | None = None  # Names the hub's database. A new one is told everything again.
+    checkpoint: Checkpoint | None = None
 
 
 @dataclass(frozen=True)
@@ -214,7 +238,7 @@ class Chunk:
 Message = Json | Media | Chunk
 
 _UP = {kind.subject: kind for kind in (Question, Records, ModelReport, Health, Ack)}
-_DOWN = {kind.subject: kind for kind in (Answer, Restore, Fetch, Controls, Hello, Ack)}
+_DOWN = {kind.subject: kind for kind in (Answer, Restore, Fetch, Resend, Controls, Hello, Ack)}
 _MEDIA = re.compile(rf"media/([0-9a-f]{{64}})/({'|'.join(get_args(Part))})")
 _CHUNK = re.compile(r"original/([0-9a-f]{64})/([0-9]{1,10})/([0-9]{1,10})")
 

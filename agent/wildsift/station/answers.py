@@ -4,18 +4,8 @@ import json
 import sqlite3
 
 from wildsift.link.messages import Answer
+from wildsift.link.precedence import supersedes
 from wildsift.station.store import Store, calendar_time
-
-
-def supersedes(new: Answer, old: Answer | None) -> bool:
-    """The higher revision wins. Where revisions do not tell, a keep label is never undone."""
-    if old is None:
-        return True
-    if new.revision is not None and (old.revision is None or new.revision != old.revision):
-        return old.revision is None or new.revision > old.revision
-    if _keeps(new) != _keeps(old):
-        return _keeps(new)
-    return old.revision is None and (new.label, new.species) != (old.label, old.species)
 
 
 def save_answer(store: Store, answer: Answer) -> bool:
@@ -34,10 +24,6 @@ def save_answer(store: Store, answer: Answer) -> bool:
         answer.at.isoformat() if answer.at else calendar_time(),
     )
     return True
-
-
-def _keeps(answer: Answer) -> bool:
-    return answer.label not in (None, "empty")
 
 
 def _answer(row: sqlite3.Row) -> Answer:

@@ -39,8 +39,11 @@ class Asking:
         store.unsettle(frame["burst"])
         return question_id
 
-    def repeat_open(self) -> None:
-        for row in self._store.rows("SELECT * FROM questions WHERE open"):
+    def repeat_open(self, since: int) -> None:
+        """Post again the open questions that the hub acknowledged after this serial."""
+        for row in self._store.rows(
+            "SELECT * FROM questions WHERE open AND acknowledged > ?", since
+        ):
             frame = self._store.rows("SELECT * FROM frames WHERE n = ?", row["n"])[0]
             self._post(frame, row["id"], row["asked_at"], row["value"], row["recheck"])
 

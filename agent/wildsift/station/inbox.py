@@ -1,17 +1,19 @@
 """What each message from the hub does. Any of them may come twice."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from wildsift.link.messages import Ack, Answer, Controls, Fetch, Hello, Json, Restore
+from wildsift.link.messages import Ack, Answer, Controls, Fetch, Hello, Json, Resend, Restore
 from wildsift.station.answers import save_answer
 from wildsift.station.asking import Asking
 from wildsift.station.controls import save_controls
 from wildsift.station.learners import Learners
 from wildsift.station.media import Pipeline
-from wildsift.station.reports import Reports
+from wildsift.station.reports import Reports, next_version
 from wildsift.station.store import Store
+from wildsift.station.sync import Sync
 from wildsift.station.transfers import Transfers
 from wildsift.station.verdicts import pin_burst
 from wildsift.terms import Medium
@@ -25,6 +27,7 @@ class Inbox:
     asking: Asking
     transfers: Transfers
     reports: Reports
+    sync: Sync
     is_watched: Callable[[str], bool]
 
     def apply(self, messages: Iterable[Json]) -> Ack:
@@ -35,6 +38,9 @@ class Inbox:
                 ack.refused |= {message.id: refusal} if message.id else {}
             elif message.id:
                 ack.ids.append(message.id)
+        if ack.ids or ack.refused:
+            next_version(self.store)
+            ack.checkpoint = self.sync.checkpoint()
         return ack
 
     def start_from(self, answers: Iterable[Answer]) -> None:
@@ -46,9 +52,17 @@ class Inbox:
     def _apply(self, message: Json) -> str | None:
         """Returns the reason if the message is refused."""
         store = self.store
+        if isinstance(message, Ack | Hello) and message.checkpoint:
+            self.sync.hear(message.checkpoint)
         match message:
             case Ack():
-                store.outbox.remove(store.station, [*message.ids, *message.refused])
+                self.sync.settle(message)
+            case Resend():
+                store.write(
+                    "UPDATE frames SET unreported = 1 WHERE id IN (SELECT value FROM json_each(?))",
+                    json.dumps(message.frames),
+                )
+                self.reports.repeat_models()
             case Hello():
                 self._greet(message)
             case Fetch():
@@ -58,6 +72,7 @@ class Inbox:
                 self.learners.changed |= self.learners.active
             case Answer() | Restore():
                 if not (frame := self._frame(message.frame)):
+                    self._note_for_later(message)
                     return "The station does not know that frame."
                 self.reports.hurry()
                 if isinstance(message, Restore):
@@ -65,6 +80,13 @@ class Inbox:
                     return "That frame has been deleted." if frame["place"] == "deleted" else None
                 self._answer(frame, message)
         return None
+
+    def _note_for_later(self, message: Answer | Restore) -> None:
+        """A station restored from its backup hears of frames that it has yet to take in again."""
+        if isinstance(message, Restore):
+            self.store.write("INSERT OR IGNORE INTO wanted VALUES (?)", message.frame)
+        elif message.revision is not None:
+            save_answer(self.store, message)
 
     def _answer(self, frame: sqlite3.Row, answer: Answer) -> None:
         if pipeline := self.pipelines.get(frame["medium"]):
@@ -92,8 +114,7 @@ class Inbox:
     def _greet(self, hello: Hello) -> None:
         store = self.store
         if hello.hub and store.recall("hub", hello.hub) != hello.hub:
-            self.reports.start_over()
-            self.asking.repeat_open()
+            self.sync.send_again(since=0)
         if hello.hub:
             store.remember("hub", hello.hub)
         store.outbox.hurry(store.station)

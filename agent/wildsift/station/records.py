@@ -13,7 +13,7 @@ from wildsift.station.schema import FILE, MIGRATIONS
 from wildsift.station.status import read_fact
 
 WITH_LABELS = (
-    "SELECT frames.*, label, species, labelled_by, labelled_on"
+    "SELECT frames.*, label, revision, species, labelled_by, labelled_on"
     " FROM frames LEFT JOIN labels ON frame = id"
 )
 _AS_STORED = ("camera", "medium", "light", "burst", "taken", "start_s")
@@ -38,6 +38,8 @@ def as_record(db: sqlite3.Connection, frame: sqlite3.Row, version: int = 0) -> R
             "model": frame["model"] or "",
             "p_animal": frame["p_animal"] and round(frame["p_animal"], 4),
             "detections": json.loads(frame["detections"] or "{}"),
+            "restored": bool(frame["pinned"]),
+            "revision": frame["revision"] or (0 if frame["labelled_on"] else None),
             "species": json.loads(frame["species"] or "[]"),
             "labelled_by": frame["labelled_by"],
             "labelled_at": frame["labelled_on"],

@@ -57,9 +57,7 @@ class Reports:
             store.write("REPLACE INTO models VALUES (?, ?)", key, text)
             self._send_model(report)
 
-    def start_over(self) -> None:
-        """A new hub knows nothing yet."""
-        self._store.write("UPDATE frames SET unreported = 1")
+    def repeat_models(self) -> None:
         for (text,) in self._store.rows("SELECT report FROM models"):
             self._send_model(ModelReport.model_validate_json(text))
 
@@ -71,13 +69,13 @@ class Reports:
             report.camera,
             report.light,
         )
-        stamp = {"id": new_id(), "version": self._next_version()}
+        stamp = {"id": new_id(), "version": next_version(store)}
         store.post(report.model_copy(update=stamp), Rank.REPORT)
 
     def _post(self, frames: list[sqlite3.Row]) -> None:
         if not frames:
             return
-        version = self._next_version()
+        version = next_version(self._store)
         records = [as_record(self._store.db, frame, version) for frame in frames]
         message = Records(id=new_id(), records=records)
         if len(message.payload) <= MAX_PAYLOAD_BYTES:
@@ -86,11 +84,12 @@ class Reports:
             self._post(frames[::2])
             self._post(frames[1::2])
 
-    def _next_version(self) -> int:
-        """From the calendar where it can, so that a station with a new database still wins."""
-        version: int = max(self._store.recall("version", 0) + 1, int(time.time() * 1000))
-        self._store.remember("version", version)
-        return version
+
+def next_version(store: Store) -> int:
+    """From the calendar where it can, so that a station with a new database still wins."""
+    version: int = max(store.recall("version", 0) + 1, int(time.time() * 1000))
+    store.remember("version", version)
+    return version
 
 
 def _worth_reporting(frame: sqlite3.Row) -> bool:

@@ -181,4 +181,21 @@ CREATE TABLE ledger (
 );
 """
 
-MIGRATIONS = [_FIRST + OUTBOX]
+_SECOND = """
+-- The hub's serial when it acknowledged the record or question; 0 while it is sent again.
+ALTER TABLE frames ADD COLUMN acknowledged INTEGER;
+ALTER TABLE questions ADD COLUMN acknowledged INTEGER;
+UPDATE frames SET acknowledged = 1 WHERE NOT unreported AND (medium = 'picture'
+    OR detections NOT NULL OR flaw NOT NULL OR id IN (SELECT frame FROM labels));
+UPDATE questions SET acknowledged = 1 WHERE open;
+CREATE INDEX frames_lost ON frames (n) WHERE acknowledged = 0;
+CREATE TRIGGER frame_pinned AFTER UPDATE OF pinned ON frames WHEN new.pinned != old.pinned
+BEGIN UPDATE frames SET unreported = 1 WHERE n = new.n; END;
+
+-- Frames that the hub asked to restore before this database knew them.
+CREATE TABLE wanted (frame TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TRIGGER frame_wanted AFTER INSERT ON frames WHEN new.id IN wanted
+BEGIN UPDATE frames SET pinned = 1 WHERE n = new.n; DELETE FROM wanted WHERE frame = new.id; END;
+"""
+
+MIGRATIONS = [_FIRST + OUTBOX, _SECOND]

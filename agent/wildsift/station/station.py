@@ -26,6 +26,7 @@ from wildsift.station.senses import Senses
 from wildsift.station.settings import StationSettings
 from wildsift.station.starting import starting_answers
 from wildsift.station.store import Store
+from wildsift.station.sync import Sync
 from wildsift.station.transfers import Transfers
 from wildsift.station.verdicts import settle_bursts
 from wildsift.terms import DAY
@@ -55,6 +56,7 @@ class Station:
             self._questions = Questions(store, settings, self.learners, self._asking, rng)
             self._transfers = Transfers(store, folders, exhibits)
             self._reports = Reports(store, self.budget)
+            self._sync = Sync(store, self._reports, self._asking)
             self._keeper = Keeper(store, folders, self.intake.hints, settings.discard.quarantine)
             self._deleter = Deleter(store, settings.discard, folders, self.learners.trusted_models)
             self._survey: Iterator[None] | None = None
@@ -68,6 +70,7 @@ class Station:
                 self._asking,
                 self._transfers,
                 self._reports,
+                self._sync,
                 self._is_watched,
             )
             self._inbox.start_from(starting_answers(store, settings, folders, senses))
@@ -86,7 +89,7 @@ class Station:
         acts = not held_back(self.settings, self.controls)
         # An older model's "empty" moves nothing.
         busy |= self._keeper.tidy(discard=acts and self.learners.up_to_date)
-        busy |= self._deleter.make_room(allowed=acts)
+        busy |= self._deleter.make_room(allowed=self._sync.allows_deleting() and acts)
         with store.transaction():
             busy |= self._transfers.feed()
             busy |= self._reports.post_records()
@@ -105,7 +108,9 @@ class Station:
         return ack
 
     def health(self) -> Health:
-        return check_health(self.store, self.settings, self.folders, self.controls)
+        health = check_health(self.store, self.settings, self.folders, self.controls)
+        health.checkpoint = self._sync.checkpoint()
+        return health
 
     def _take_frames(self) -> bool:
         """Scanning comes first, so that frames are then read in the order they were taken."""

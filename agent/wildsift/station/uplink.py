@@ -20,6 +20,7 @@ from wildsift.link.messages import (
 from wildsift.link.settings import BrokerSettings
 from wildsift.link.topics import topic
 from wildsift.station.budget import CONNECTION_BYTES, KEEPALIVE_BYTES, Budget
+from wildsift.station.identity import client_id
 from wildsift.station.station import Station
 from wildsift.station.store import Store
 
@@ -36,11 +37,11 @@ _BATCH = 50  # Their acknowledgement must fit one message.
 class Uplink:
     def __init__(self, broker: BrokerSettings, store: Store, wake: threading.Event) -> None:
         self._name = store.station
-        with store.transaction():  # Whoever knows a client id can throw its owner off the broker.
-            store.remember("client", store.recall("client", f"ws-{new_id()}"))
+        with store.transaction():
+            client = client_id(store)
         self._farewell = self._topic(Health.subject), b'{"online":false}'
         subscription = topic(self._name, "down", "#")
-        self.link = Link(broker, store.recall("client"), subscription, wake, self._farewell)
+        self.link = Link(broker, client, subscription, wake, self._farewell)
         self._inbox: list[Incoming] = []  # Kept until committed, since not every sender resends.
         self._allowance = float(MESSAGE_BURST)
         self._looked_at = time.monotonic()
