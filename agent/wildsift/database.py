@@ -1,11 +1,14 @@
 """SQLite as both station and hub use it: durable commits and numbered migrations."""
 
+import shutil
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from wildsift.errors import WildsiftError
+
+_OPENING_BYTES = 65_536  # SQLite needs about this much beside a database, even to read it.
 
 
 def open_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
@@ -34,7 +37,9 @@ def read_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
     if not path.is_file():
         raise WildsiftError(f"There is no {path.name} in {path.parent}. Check --state.")
     try:
-        db = _connect(path, "ro")
+        # Without a log, nobody has the file open, and it can be read with no room beside it.
+        at_rest = _disk_is_full(path) and not Path(f"{path}-wal").exists()
+        db = _connect(path, "ro&immutable=1" if at_rest else "ro")
         if _format_version(db, path, len(migrations)) < len(migrations):
             with closing(db) as older:
                 db = sqlite3.connect("", check_same_thread=False)  # SQLite removes it on closing.
@@ -66,7 +71,13 @@ def _format_version(db: sqlite3.Connection, path: Path, newest: int) -> int:
     return version
 
 
+def _disk_is_full(path: Path) -> bool:
+    with suppress(OSError):
+        return shutil.disk_usage(path.parent).free < _OPENING_BYTES
+    return False
+
+
 def _cannot_open(path: Path, error: Exception) -> WildsiftError:
-    return WildsiftError(
-        f"Cannot open {path}: {error}. Check its rights and free space, or restore a backup."
-    )
+    if _disk_is_full(path) or getattr(error, "sqlite_errorname", None) == "SQLITE_FULL":
+        return WildsiftError(f"Cannot open {path}, as its disk is full. Free some space.")
+    return WildsiftError(f"Cannot open {path}: {error}. Check its rights, or restore a backup.")

@@ -1,9 +1,10 @@
-"""On made-up vectors, which only the paper's method takes."""
+"""On made-up vectors."""
 
 import numpy as np
 import pytest
 
 from wildsift.learning.judge import MAX_LESSONS_A_CLASS, Judge, Lessons, worth_keeping
+from wildsift.learning.layout import CUES, ODDS, STILL_ODDS, VIEW, WIDTH
 from wildsift.learning.verdict import UNTRAINED
 
 
@@ -14,11 +15,21 @@ def frames(rng, targets, scene=0.0):
     return vectors.astype(np.float32)
 
 
-def judge(rng, animals, empties, people=0):
+def cued(rng, targets):
+    """For the default method, with cues that tell the classes apart."""
+    vectors = rng.normal(0, 0.005, (len(targets), WIDTH))
+    vectors[:, [ODDS, STILL_ODDS]] += 4 * np.asarray(targets)[:, None]
+    vectors[:, CUES] += np.asarray(targets)[:, None]
+    vectors[:, VIEW] = 0
+    return vectors.astype(np.float32)
+
+
+def judge(rng, animals, empties, people=0, method="paper"):
+    draw = frames if method == "paper" else cued
     targets = np.r_[np.ones(people + animals), -np.ones(empties)]
     bursts = np.arange(len(targets))
-    lessons = Lessons(frames(rng, targets), targets, bursts, targets == 0)
-    return Judge("paper", lessons, frames(rng, [1, -1] * 50), range(people))
+    lessons = Lessons(draw(rng, targets), targets, bursts, targets == 0)
+    return Judge(method, lessons, draw(rng, [1, -1] * 50), range(people))
 
 
 @pytest.fixture
@@ -36,16 +47,22 @@ def rng():
     ],
 )
 def test_it_quarantines_before_it_may_delete(rng, animals, empties, discarding, may_delete, words):
-    model = judge(rng, animals, empties)
+    model = judge(rng, animals, empties, method="default")
     assert model.standing[:2] == (discarding, may_delete)
     assert words in model.standing.summary
-    reasons = {opinion.reason for opinion in model.assess(frames(rng, [-1] * 50))}
+    reasons = {opinion.reason for opinion in model.assess(cued(rng, [-1] * 50))}
     assert ("looks empty" in reasons) if discarding else (reasons == {UNTRAINED})
-    assert not any(opinion.empty for opinion in model.assess(frames(rng, [1] * 200)))
+    assert not any(opinion.empty for opinion in model.assess(cued(rng, [1] * 200)))
 
 
 def test_people_do_not_earn_the_right_to_delete(rng):
-    assert judge(rng, 2, 20, people=30).standing[:2] == (True, False)
+    assert judge(rng, 2, 20, people=30, method="default").standing[:2] == (True, False)
+
+
+def test_the_papers_method_has_no_check_on_labels_and_so_deletes_nothing(rng):
+    standing = judge(rng, 30, 30).standing
+    assert standing[:2] == (True, False)
+    assert "nothing is deleted" in standing.summary
 
 
 def test_another_scene_is_never_empty_and_is_asked_about_once_it_recurs(rng):

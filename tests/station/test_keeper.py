@@ -25,6 +25,13 @@ def unlabelled_discard(rig):
     return next(frame for frame in rig.placed("quarantine") if frame["id"] in rig.truth)
 
 
+def deletable(rig):
+    """The quarantined frames of bursts that the cues alone call empty."""
+    frames = rig.placed("quarantine")
+    spared = {frame["burst"] for frame in frames if not frame["plainly_empty"]}
+    return [frame for frame in frames if frame["burst"] not in spared]
+
+
 def test_empty_bursts_go_to_quarantine_and_animals_stay(trained):
     rig = discarding(trained)
     assert {rig.truth.get(frame["id"], "empty") for frame in rig.placed("quarantine")} == {"empty"}
@@ -165,7 +172,8 @@ def test_deleting_can_be_turned_off(trained, off):
 
 def test_deletion_after_a_set_time_leaves_a_ledger_and_keeps_the_model(trained):
     rig = discarding(trained, **{"discard.delete_after_days": 30})
-    discards = {frame["id"] for frame in rig.placed("quarantine")}
+    discards = {frame["id"] for frame in deletable(rig)}
+    assert len(discards) > len(rig.placed("quarantine")) * 2 / 3
     model = rig.status()["models"]
     rig.work(29 * DAY)
     assert rig.contents() == rig.before
@@ -196,7 +204,7 @@ def test_a_quarantined_file_that_changed_is_returned_not_deleted(trained):
 def test_a_low_disk_loses_the_surest_empties_and_only_enough(trained, drive, tmp_path):
     camera = drive(tmp_path / "camera", "-t", "tmpfs", "-o", "size=100m", "tmpfs")
     rig = discarding(trained)
-    chances = {frame["id"]: frame["p_animal"] for frame in rig.placed("quarantine")}
+    chances = {frame["id"]: frame["p_animal"] for frame in deletable(rig)}
     usage = shutil.disk_usage(camera)
     short = 3 * rig.placed("quarantine")[0]["size"]
     rig.put("video.avi", bytes(usage.free - usage.total // 10 + short))

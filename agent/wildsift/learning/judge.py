@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from wildsift.learning import strategies
 from wildsift.learning.classifier import Classifier
+from wildsift.learning.evidence import Evidence, Slips, find_slips
 from wildsift.learning.familiarity import REACH, KnownScenes
 from wildsift.learning.kernel import Floats, Indices
 from wildsift.learning.layout import ODDS
@@ -51,6 +52,7 @@ class Standing(NamedTuple):
     summary: str
     suspect: int | None  # The lesson that blocks discarding.
     doubted: list[int]  # Lessons worth asking again, worst first.
+    slips: Slips  # Lessons that the cues contradict.
 
 
 def worth_keeping(targets: Floats, bursts: Indices, audited_miss: NDArray[np.bool_]) -> Indices:
@@ -69,6 +71,8 @@ class Judge:
         self, method: Method, lessons: Lessons, recent: Floats, people: Sequence[int] = ()
     ) -> None:
         """`people` are the bursts with a person or vehicle, which earn no right to delete."""
+        self._method: Method = method
+        slips = find_slips(Evidence.of(method, lessons.vectors), lessons.targets, lessons.bursts)
         kept = worth_keeping(lessons.targets, lessons.bursts, lessons.audited_miss)
         vectors, targets, bursts, missed = lessons.only(kept)
         self._classifier = classifier = Classifier(method, vectors, targets, recent)
@@ -87,18 +91,24 @@ class Judge:
         self._animals_short = ANIMAL_BURSTS_TO_DELETE - len(np.setdiff1d(self._full_bursts, people))
 
         discarding = self._threshold > -np.inf
+        earned = discarding and blocker is None and self._animals_short <= 0
         self.standing = Standing(
             discarding,
-            discarding and blocker is None and self._animals_short <= 0,
+            earned and not slips.too_many and method != "paper",
             balanced_accuracy(targets, held_out) if discarding else None,
-            self._summary(blocked=blocker is not None),
+            self._summary(blocked=blocker is not None, careless=slips.too_many),
             None if blocker is None else int(kept[blocker]),
-            kept[doubted].tolist(),
+            list(dict.fromkeys(kept[doubted].tolist() + slips.labels)),
+            slips,
         )
 
     def assess(self, vectors: Floats) -> list[Assessment]:
         chunks = (vectors[start : start + _CHUNK] for start in range(0, len(vectors), _CHUNK))
         return [opinion for chunk in chunks for opinion in self._assess(chunk.astype(np.float32))]
+
+    def plainly_empty(self, vectors: Floats) -> NDArray[np.bool_]:
+        """Which frames are empty by evidence that no label can change."""
+        return Evidence.of(self._method, vectors).plainly_empty
 
     def scene_changed(self, latest: Floats) -> bool:
         """Whether none of a camera's latest frames is familiar, and animals are not the cause."""
@@ -157,7 +167,11 @@ class Judge:
             doubt = next((doubt for doubt, holds in doubts.items() if holds[frame]), None)
             yield Assessment(score, float(chances[frame]), doubt is None, doubt or "looks empty")
 
-    def _summary(self, blocked: bool) -> str:
+    def _summary(self, blocked: bool, careless: bool) -> str:
+        if careless:
+            return (
+                "Deletes nothing: too many frames that seem to show an animal are labelled empty."
+            )
         animals, empties = len(self._full_bursts), len(self._empty_bursts)
         needs = {"an animal": MIN_ANIMAL_BURSTS - animals, "nothing": MIN_EMPTY_BURSTS - empties}
         if wanted := [f"{count} more with {what}" for what, count in needs.items() if count > 0]:
@@ -166,6 +180,8 @@ class Judge:
             return (
                 "Sets little aside and deletes nothing: a frame labelled as an animal looks empty."
             )
+        if self._method == "paper":
+            return "Sets empty frames aside. With the paper's method, nothing is deleted."
         if (short := self._animals_short) > 0:
             return f"Sets empty frames aside. Labels of {short} more animal bursts allow deleting."
         return "Sets empty frames aside."

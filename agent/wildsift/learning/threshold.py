@@ -18,7 +18,7 @@ _BURSTS_PER_OUTLIER = 40
 _LABELS_PER_DOUBT = 20
 _CEILING = 0.6  # As a share of the typical empty frame's score.
 _RESTING_SCORE = -0.01  # The classifier's floor for what may be a resting animal.
-_SUSPICIOUS_ODDS = -2.0
+SUSPICIOUS_ODDS = -2.0
 _ODDS_OVER_TYPICAL = 1.5
 
 
@@ -57,7 +57,7 @@ def suspicious_odds(empties: Floats, recent: Floats) -> float:
     The labelled empties are the hard ones. Where most frames are empty, the recent tell better.
     """
     typical = min(float(np.median(odds)) if len(odds) else -np.inf for odds in (empties, recent))
-    return max(_SUSPICIOUS_ODDS, typical + _ODDS_OVER_TYPICAL)
+    return max(SUSPICIOUS_ODDS, typical + _ODDS_OVER_TYPICAL)
 
 
 def lowest_of_each_burst(scores: Floats, bursts: Indices, chosen: NDArray[np.bool_]) -> Indices:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_serializer
 
 from wildsift.errors import WildsiftError
 from wildsift.records import Count, Deployment, FrameId, Name, Record, Share, Text
@@ -97,9 +97,14 @@ class Records(Json):
 class Interval(BaseModel):
     """A share with its 95% interval."""
 
-    estimate: Share | None
+    estimate: Share | None = None
     low: Share
     high: Share
+
+    @model_serializer
+    def _in_full(self) -> dict[str, float | None]:
+        """Other nulls are left out of messages, but the protocol states this one."""
+        return dict(self)
 
 
 class ModelReport(Json):

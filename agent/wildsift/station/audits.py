@@ -1,5 +1,7 @@
 """Random questions, apart from the model's own picks, and the miss rates that follow from them."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from wildsift.learning.audit import Audit, Census, animal_bursts_missed, draw, share_with_animal
@@ -77,10 +79,15 @@ def draw_audit(store: Store, camera: str, light: Light, rng: np.random.Generator
     return n
 
 
-def audit_findings(store: Store, camera: str, light: Light | None) -> dict[str, object]:
-    """A model report's audit fields, as of the newest audit that has its answer."""
+def audit_findings(
+    store: Store, camera: str, light: Light | None, slips: Collection[int], careless: bool
+) -> dict[str, object]:
+    """A model report's audit fields, as of the newest audit that has its answer.
+
+    "Empty" counts as "unsure" in the bursts of `slips`, and everywhere if labels are `careless`.
+    """
     rows = store.rows(
-        "SELECT audits.*, label FROM audits CROSS JOIN frames USING (n) CROSS JOIN labels"
+        "SELECT audits.*, label, burst FROM audits CROSS JOIN frames USING (n) CROSS JOIN labels"
         " ON frame = id WHERE audits.camera = ? AND audits.light = ? AND label IS NOT NULL"
         " ORDER BY turn",
         *(camera, light),
@@ -88,6 +95,8 @@ def audit_findings(store: Store, camera: str, light: Light | None) -> dict[str, 
     answers: dict[str, list[Audit]] = {name: [] for name in _LISTS}
     for row in rows:
         animal = TARGETS[row["label"]] > 0 if row["label"] in TARGETS else None
+        if not animal and (careless or row["burst"] in slips):
+            animal = None
         answers[row["list"]].append(Audit(row[row["list"]], animal))
     if not answers["discards"]:
         return {"audits": len(rows)}
@@ -105,8 +114,11 @@ def audit_findings(store: Store, camera: str, light: Light | None) -> dict[str, 
         newest["longest_burst"],
     )
     missed = animal_bursts_missed(answers["discards"], answers["bursts"], census)
-    return {
-        "audits": len(rows),
-        "animals_missed": missed._asdict(),
-        "discards_with_animal": share_with_animal(answers["discards"])._asdict(),
+    rates = {
+        "animals_missed": missed,
+        "discards_with_animal": share_with_animal(answers["discards"]),
     }
+    # An estimate leaves "unsure" out, as if those frames were like the rest. These are not.
+    doubted = careless or any(row["burst"] in slips for row in rows if row["list"] == "discards")
+    unknown = {"estimate": None} if doubted else {}
+    return {"audits": len(rows)} | {name: rate._asdict() | unknown for name, rate in rates.items()}

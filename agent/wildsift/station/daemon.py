@@ -13,13 +13,13 @@ from wildsift.errors import WildsiftError
 from wildsift.folders import check_folder
 from wildsift.service import Watchdog, notify
 from wildsift.station.cameras import watched_folders
+from wildsift.station.reserve import keep_reserve, open_with_room, spend_reserve
 from wildsift.station.restore import grant_wishes
 from wildsift.station.schema import FILE
 from wildsift.station.senses import Senses, load_senses
 from wildsift.station.settings import StationSettings
-from wildsift.station.state import keep_reserve, lock_state, release_reserve
+from wildsift.station.state import lock_state
 from wildsift.station.station import Station
-from wildsift.station.store import Store
 from wildsift.station.uplink import Uplink
 from wildsift.station.watcher import Watcher
 
@@ -40,7 +40,7 @@ def run_station(
     if not os.path.exists(settings.state / FILE):  # A typo must leave no state behind.
         for folder in (*settings.cameras, *settings.recorders):
             check_folder(folder)
-    with lock_state(settings.state), contextlib.closing(_open_store(settings)) as store:
+    with lock_state(settings.state), open_with_room(settings.state, settings.name) as store:
         with store.transaction():  # Before a model is fetched for a folder that is not there.
             folders = watched_folders(store, settings)
         wake = threading.Event()
@@ -67,11 +67,6 @@ def run_station(
                 station.budget.save()
 
 
-def _open_store(settings: StationSettings) -> Store:
-    keep_reserve(settings.state)
-    return Store(settings.state, settings.name)
-
-
 def _work(
     station: Station,
     uplink: Uplink,
@@ -87,7 +82,7 @@ def _work(
             watchdog.feed()
             wake.clear()
             watcher.refresh()
-            station.takes_frames = keep_reserve(store.state)
+            station.takes_frames = keep_reserve(store)
             full = f"The disk of {store.state} is full, so new frames wait. Free some space."
             store.alert("state", None if station.takes_frames else full)
             grant_wishes(store)
@@ -125,7 +120,7 @@ def _recover(
         )
         with contextlib.suppress(sqlite3.Error, OSError):
             uplink.tell_health(station)
-            release_reserve(store.state)
+            spend_reserve(store)
         watchdog.feed()
         if stop.wait(RECOVERY_S):
             return station

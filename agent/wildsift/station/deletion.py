@@ -1,16 +1,19 @@
 """When quarantined frames may go for good, and the one function that deletes them."""
 
+import contextlib
 import errno
 import itertools
 import json
 import os
 import shutil
 import sqlite3
+from array import array
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
-from wildsift.folders import readable
+from wildsift.folders import QUARANTINE, readable
 from wildsift.station.cameras import Folder
+from wildsift.station.drives import note_free_space
 from wildsift.station.moves import holds
 from wildsift.station.settings import DiscardSettings
 from wildsift.station.store import Store, calendar_time
@@ -19,6 +22,26 @@ from wildsift.terms import DAY
 
 CHECK_S = 30.0
 _BATCH = 50
+
+# A label may set a frame aside, but it deletes none: the model and the cues must agree with it,
+# and a second question about it must have had its answer. One doubtful frame spares its burst.
+_DOUBTFUL_MATES = """
+    SELECT 1 FROM frames AS mate INDEXED BY frames_burst WHERE mate.burst = frames.burst
+    AND mate.verdict = 'empty' AND mate.place != 'deleted'
+    AND (NOT mate.plainly_empty OR mate.score > 0 OR EXISTS (
+        SELECT 1 FROM questions JOIN labels ON frame = mate.id
+        WHERE questions.n = mate.n AND recheck >= coalesce(revision, 0)))
+"""
+# Of frames set aside by time ?1, on the word of the models ?2, from the cameras ?3 or any.
+_DELETABLE = f"""
+    place = 'quarantine' AND verdict = 'empty' AND NOT moving AND quarantined_at <= ?1
+    AND model IN (SELECT value FROM json_each(?2))
+    AND (?3 IS NULL OR camera IN (SELECT value FROM json_each(?3)))
+    AND burst NOT IN unsettled AND burst NOT IN (SELECT burst FROM open_bursts)
+    AND NOT EXISTS (SELECT 1 FROM frames WHERE embed AND medium = 'picture')
+    AND (id NOT IN (SELECT frame FROM labels) OR n IN (SELECT n FROM keepsakes))
+    AND NOT EXISTS ({_DOUBTFUL_MATES})
+"""
 
 
 def space_floor(settings: DiscardSettings, disk_bytes: int) -> float:
@@ -38,6 +61,8 @@ class Deleter:
         self._folders = folders
         self._trusted_models = trusted_models
         self._check_at = float("-inf")
+        self._round: Iterator[bool] = iter(())
+        self._round_for: object = None
 
     def make_room(self, allowed: bool) -> bool:
         """Delete some of the frames whose time has come. False if there were none."""
@@ -47,12 +72,20 @@ class Deleter:
         if store.holds:
             allowed = False
         else:
-            for frame in store.rows("SELECT * FROM frames WHERE moving AND place = 'deleted'"):
+            for frame in store.rows(
+                "SELECT * FROM frames INDEXED BY frames_moving WHERE moving AND place = 'deleted'"
+            ):
                 self._delete(frame, "")
         models = self._trusted_models() if allowed and settings.delete else ()
         short = self._short_disks()
+        # A round goes on from call to call, since ranking the quarantine takes a look at all of it.
+        if self._round_for != (models, short):
+            self._round, self._round_for = self._try_deleting(models, short), (models, short)
         with store.transaction():
-            deleted = sum(itertools.islice(filter(None, self._try_deleting(models, short)), _BATCH))
+            note_free_space(store, self._folders)
+            deleted = sum(itertools.islice(filter(None, self._round), _BATCH))
+        if deleted < _BATCH:
+            self._round_for = None
         store.alert("disk", self._warning(short) if short and not deleted else None)
         self._check_at = store.clock() + (0 if deleted else CHECK_S)
         return bool(deleted)
@@ -98,23 +131,18 @@ class Deleter:
         """Most surely empty first, and only by the word of models that know every label."""
         if not models:
             return
-        candidates = self._store.rows(
-            "SELECT n FROM frames WHERE place = 'quarantine' AND verdict = 'empty' AND NOT moving"
-            " AND quarantined_at <= ?1 AND model IN (SELECT value FROM json_each(?2))"
-            " AND (?3 IS NULL OR camera IN (SELECT value FROM json_each(?3)))"
-            f" AND folder IN ({','.join(map(str, self._folders))})"
-            " AND burst NOT IN unsettled AND burst NOT IN (SELECT burst FROM open_bursts)"
-            " AND NOT EXISTS (SELECT 1 FROM frames WHERE embed AND medium = 'picture')"
-            " AND (id NOT IN (SELECT frame FROM labels) OR n IN (SELECT n FROM keepsakes))"
-            " ORDER BY p_animal, score",
-            self._store.clock() - days * DAY,
+        store = self._store
+        due = f"{_DELETABLE} AND +folder IN ({','.join(map(str, self._folders))})"
+        values = (
+            store.clock() - days * DAY,
             json.dumps(list(models)),
             cameras and json.dumps(list(cameras)),
         )
-        for (n,) in candidates:
-            yield from self._store.rows(
-                "SELECT * FROM frames WHERE n = ? AND verdict = 'empty' AND place = 'quarantine'", n
-            )
+        ranked = store.db.execute(
+            f"SELECT n FROM frames WHERE {due} ORDER BY p_animal, score", values
+        )
+        for n in array("q", (n for (n,) in ranked)):  # Much may change before a frame's turn.
+            yield from store.rows(f"SELECT * FROM frames WHERE {due} AND n = ?4", *values, n)
 
     def _shelf(self, frame: sqlite3.Row) -> Path:
         return self._folders[frame["folder"]].path / os.fsdecode(frame["shelf"])
@@ -137,6 +165,7 @@ class Deleter:
             )
             return False
         store.alert("delete", None)
+        self._remove_empty_folders(shelf)
         with store.transaction():
             store.write("UPDATE frames SET moving = 0, shelf = NULL WHERE n = ?", n)
             store.write(
@@ -146,6 +175,15 @@ class Deleter:
                 frame["id"],
             )
         return True
+
+    def _remove_empty_folders(self, shelf: Path) -> None:
+        """Inside the quarantine only: a camera's own folders are not the station's."""
+        for depth, root in enumerate(shelf.parents):
+            if root.name == QUARANTINE or root == self._settings.quarantine:
+                with contextlib.suppress(OSError):
+                    for folder in shelf.parents[:depth]:
+                        folder.rmdir()
+                return
 
     def _enter_in_ledger(self, frame: sqlite3.Row, shelf: Path, reason: str) -> bool:
         store = self._store

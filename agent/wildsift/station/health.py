@@ -1,18 +1,14 @@
 """How the station is doing, for the fleet page."""
 
-import contextlib
-import shutil
 from collections.abc import Mapping
 
 from wildsift import __version__
 from wildsift.link.messages import MAX_PAYLOAD_BYTES, CameraHealth, Controls, Health
 from wildsift.station.cameras import Folder
+from wildsift.station.drives import first_to_fill
 from wildsift.station.settings import StationSettings
 from wildsift.station.status import count, read_models
 from wildsift.station.store import Store
-from wildsift.terms import DAY
-
-_GROWTH_FRAMES = 2000
 
 
 def check_health(
@@ -31,7 +27,7 @@ def check_health(
     ]
     health = Health.model_validate(
         count(store.db)
-        | _disk(store, folders)
+        | first_to_fill(store, folders)
         | {
             "online": True,
             "version": __version__,
@@ -45,20 +41,3 @@ def check_health(
     while len(health.payload) > MAX_PAYLOAD_BYTES - 100:
         health.cameras.pop()
     return health
-
-
-def _disk(store: Store, folders: Mapping[int, Folder]) -> dict[str, float | None]:
-    """Of the fullest drive, at the rate at which the latest frames came."""
-    drives = []
-    for folder in folders.values():
-        with contextlib.suppress(OSError):
-            drives.append(shutil.disk_usage(folder.path))
-    if not drives:
-        return {}
-    drive = min(drives, key=lambda usage: usage.free)
-    size, since = store.rows(
-        "SELECT sum(size), min(seen) FROM (SELECT size, seen FROM frames ORDER BY n DESC LIMIT ?)",
-        _GROWTH_FRAMES,
-    )[0]
-    days = size and round(drive.free / size * max((store.clock() - since) / DAY, 1), 1)
-    return {"free_bytes": drive.free, "disk_bytes": drive.total, "days_until_full": days or None}

@@ -9,17 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wildsift import __version__
 from wildsift.folders import readable
-from wildsift.learning.judge import RECENT, Judge, Lessons
+from wildsift.learning.judge import Judge, Lessons
 from wildsift.learning.kernel import Floats
 from wildsift.link.messages import ModelReport
 from wildsift.station.audits import audit_findings
+from wildsift.station.samples import Sample
 from wildsift.station.store import Store
 from wildsift.station.vectors import stack
 from wildsift.terms import TARGETS, Light, Method, Strategy
 from wildsift.vision.bursts import MAX_FRAMES
 
 _LATEST_BURSTS = 5  # The scene has changed when none of so many is familiar.
+_NAMED = 3  # So many files fit in an alert.
 _SCENE_CHANGED = (
     "The scene has changed. Keeps its frames, and deletes nothing, until some are labelled."
 )
@@ -56,12 +59,16 @@ class Scope(NamedTuple):
 class Learner(ABC):
     def __init__(self, store: Store, scope: Scope, embedder: str, lessons: list[sqlite3.Row]):
         self.store, self.scope, self.lessons = store, scope, lessons
-        # Named after what it has learnt: after a restart, nothing needs scoring again.
-        digest = hashlib.sha256(repr((embedder, scope)).encode())
+        self._embedder = embedder
+        self._digest = hashlib.sha256(repr((__version__, embedder, scope)).encode())
         for lesson in lessons:
-            facts = lesson["label"], lesson["species"], lesson["missed"]
-            digest.update(lesson["vector"] + repr(facts).encode())
-        self.model = f"{embedder}/{digest.hexdigest()[:10]}"
+            facts = lesson["label"], lesson["species"], lesson["missed"], lesson["burst"]
+            self._digest.update(lesson["vector"] + repr(facts).encode())
+
+    @property
+    def model(self) -> str:
+        """Named after all that its scores depend on, since deletion trusts the name."""
+        return f"{self._embedder}/{self._digest.hexdigest()[:10]}"
 
     @property
     def may_delete(self) -> bool:
@@ -83,6 +90,14 @@ class Learner(ABC):
 
     @abstractmethod
     def report(self, camera: str) -> ModelReport: ...
+
+    def outgrown_by(self, frames: int) -> bool:
+        """Count new frames. True if it is time to fit again."""
+        return False
+
+    def warning(self) -> str | None:
+        """Why its labels are not to be trusted."""
+        return None
 
     def is_at_home(self, camera: str) -> bool:
         """Whether it has learnt enough, and of what this camera sees now."""
@@ -111,7 +126,9 @@ class PictureLearner(Learner):
     def __init__(self, store: Store, scope: Scope, embedder: str, method: Method) -> None:
         labelled = [row for row in scope.labelled(store) if row["label"] in TARGETS]
         super().__init__(store, scope, embedder, labelled)
-        recent = stack(scope.select(store, "vector", "ORDER BY n DESC LIMIT ?", RECENT)[::-1])
+        self._sample = Sample(store, scope.cameras, scope.light)
+        recent = self._sample.for_lessons(self.model)
+        self._digest.update(recent.tobytes())
         lessons = Lessons(
             stack(labelled, recent.shape[1]),
             np.array([TARGETS[row["label"]] for row in labelled]),
@@ -126,16 +143,32 @@ class PictureLearner(Learner):
         return self.judge.standing.may_delete and all(map(self.is_at_home, self.scope.cameras))
 
     def score(self, frames: Sequence[sqlite3.Row]) -> None:
-        for frame, opinion in zip(frames, self.judge.assess(stack(frames)), strict=True):
+        vectors, model = stack(frames), self.model
+        opinions, plain = self.judge.assess(vectors), self.judge.plainly_empty(vectors).tolist()
+        for frame, opinion, plainly_empty in zip(frames, opinions, plain, strict=True):
             self.store.write(
-                "UPDATE frames SET model = ?, score = ?, p_animal = ?, looks_empty = ?, opinion = ?"
-                " WHERE n = ?",
-                *(self.model, opinion.score, opinion.p_animal, opinion.empty, opinion.reason),
-                frame["n"],
+                "UPDATE frames SET model = ?, score = ?, p_animal = ?, looks_empty = ?,"
+                " opinion = ?, plainly_empty = ? WHERE n = ?",
+                *(model, opinion.score, opinion.p_animal, opinion.empty, opinion.reason),
+                *(plainly_empty, frame["n"]),
             )
             before = frame["model"] is None, frame["looks_empty"], frame["opinion"]
             if before != (False, opinion.empty, opinion.reason):
                 self.store.unsettle(frame["burst"])
+
+    def outgrown_by(self, frames: int) -> bool:
+        return self._sample.outgrown_by(frames)
+
+    def warning(self) -> str | None:
+        slips = self.judge.standing.slips
+        if not slips.too_many:
+            return None
+        names = (readable(self.lessons[index]["path"])[-60:] for index in slips.labels[:_NAMED])
+        return (
+            f"Nothing is deleted: {len(slips.labels)} bursts of {', '.join(self.scope.cameras)}"
+            " seem to show an animal but are labelled empty. Correct their labels, or choose"
+            f" unsure where nothing can be seen. Begin with {', '.join(names)}."
+        )
 
     def is_at_home(self, camera: str) -> bool:
         return self.judge.standing.discarding and not self._scene_changed(camera)
@@ -162,13 +195,14 @@ class PictureLearner(Learner):
         if standing.suspect is not None:
             suspect = self.lessons[standing.suspect]
             summary += f" Check the label of {readable(suspect['path'])[-200:]}."
+        slips = {self.lessons[index]["burst"] for index in standing.slips.labels}
         return self._report(
             camera,
             accuracy=standing.accuracy,
             discarding=standing.discarding,
             scene_changed=scene_changed,
             summary=summary,
-            **audit_findings(self.store, camera, self.scope.light),
+            **audit_findings(self.store, camera, self.scope.light, slips, standing.slips.too_many),
         )
 
     def _scene_changed(self, camera: str) -> bool:

@@ -27,8 +27,6 @@ class Learners:
         self._regions = {name: tuple(sorted(group)) for group in regions.values() for name in group}
         self._fit = fit
         self._learners: dict[Scope, Learner] = {}
-        self._fitted_to: dict[Scope, int] = {}  # How many vectors there were.
-        self._added: dict[Scope, int] = defaultdict(int)
         self._unlearnt: dict[tuple[str, Light | None], int] = defaultdict(int)
         self._rescoring: dict[Scope, int] = {}  # Frames below this n may have an older model.
         self.changed: set[tuple[str, Light | None]] = set()  # Cameras and lights with news.
@@ -44,8 +42,7 @@ class Learners:
     def relearn(self, camera: str, light: Light | None) -> None:
         """The labels have changed."""
         scope = self._scope(camera, light)
-        self._learners.pop(scope, None)
-        self._rescoring[scope] = _NEWEST
+        self._refit(scope)
         self.changed |= {(name, light) for name in scope.cameras} & self.active
 
     def score_new(self, frames: Sequence[int]) -> None:
@@ -64,7 +61,9 @@ class Learners:
                 self._unlearnt[key] += 1
             groups[self._scope(*key)].append(frame)
         for scope, group in groups.items():
-            self._added[scope] += len(group)
+            # Hyperparameters come from the camera's frames, so fit again as those grow.
+            if self._learner(scope).outgrown_by(len(group)):
+                self._refit(scope)
             self._learner(scope).score(group)
 
     def learn_arrivals(self, backlog: bool) -> None:
@@ -94,6 +93,8 @@ class Learners:
 
     def trusted_models(self) -> list[str]:
         """The models whose "empty" is enough to delete a frame."""
+        if self._rescoring.keys() - self._learners.keys():  # Its labels may yet hold deletion.
+            return []
         return [learner.model for learner in self._current() if learner.may_delete]
 
     def suggest(self, frame: sqlite3.Row) -> dict[str, str]:
@@ -107,11 +108,13 @@ class Learners:
     def _scope(self, camera: str, light: Light | None) -> Scope:
         return Scope(self._regions.get(camera, (camera,)), light)
 
+    def _refit(self, scope: Scope) -> None:
+        self._learners.pop(scope, None)
+        self._rescoring[scope] = _NEWEST
+
     def _learner(self, scope: Scope) -> Learner:
-        # Hyperparameters come from the camera's frames, so fit again as those grow.
-        grown = self._added[scope] > min(self._fitted_to.get(scope, 0) / 4, 200)
-        if grown or scope not in self._learners:
+        if scope not in self._learners:
             self._learners[scope] = self._fit(scope)
-            self._fitted_to[scope] = len(scope.select(self._store, "n", "LIMIT 800"))
-            self._added[scope] = 0
+            # The same people label every camera, so no model's word is enough meanwhile.
+            self._store.hold(f"slips {scope}", self._learners[scope].warning())
         return self._learners[scope]

@@ -13,6 +13,7 @@ from wildsift.station.asking import Asking
 from wildsift.station.audits import audits_due, draw_audit
 from wildsift.station.learner import Learner, Picks
 from wildsift.station.learners import Learners
+from wildsift.station.reserve import has_room_to_spare
 from wildsift.station.settings import StationSettings
 from wildsift.station.store import Store
 from wildsift.station.vectors import stack
@@ -87,6 +88,8 @@ class Questions:
         )[0]
 
     def _room(self, camera: str, light: Light | None, per_day: int) -> int:
+        if not has_room_to_spare(self._store):
+            return 0
         counts = self._counts(camera, light)
         open_room = self._settings.questions.max_open - counts["waiting"]
         return max(int(min(per_day - counts["today"], open_room, BATCH - counts["fresh"])), 0)

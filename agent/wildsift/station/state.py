@@ -1,16 +1,13 @@
-"""The state folder: one writer at a time, and room to work when the disk is full."""
+"""The state folder has one writer at a time."""
 
 import contextlib
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from wildsift.errors import WildsiftError
-
-RESERVE_BYTES = 8_000_000
 
 
 class StationRunningError(WildsiftError):
@@ -52,19 +49,3 @@ def _try_lock(folder: int) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-def release_reserve(state: Path) -> None:
-    """On a full disk SQLite can neither open nor write the ledger row that frees space."""
-    (state / "reserve").unlink(missing_ok=True)
-
-
-def keep_reserve(state: Path) -> bool:
-    """Hold the reserve if there is room for it. False means that the disk is all but full."""
-    reserve = state / "reserve"
-    free = shutil.disk_usage(state).free
-    if free < RESERVE_BYTES // 2:
-        release_reserve(state)
-    elif free > 2 * RESERVE_BYTES and not reserve.exists():
-        reserve.write_bytes(bytes(RESERVE_BYTES))
-    return reserve.exists()
