@@ -19,6 +19,7 @@ from wildsift.station.settings import DiscardSettings
 from wildsift.station.store import Store, calendar_time
 from wildsift.station.verdicts import pin_burst
 from wildsift.terms import DAY
+from wildsift.vision.extras import extra_content
 
 CHECK_S = 30.0
 _BATCH = 50
@@ -195,6 +196,10 @@ class Deleter:
                 raise PermissionError(errno.EROFS, "It is read-only")
             if not holds(shelf, frame["id"]):  # It is not what the model saw.
                 pin_burst(store, frame["burst"])
+                return False
+            if flaw := extra_content(shelf.read_bytes()):  # Version 0.1.0 set such files aside.
+                store.write("UPDATE frames SET flaw = ? WHERE n = ?", flaw, frame["n"])
+                store.unsettle(frame["burst"])
                 return False
             store.write(
                 "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?)",

@@ -23,10 +23,10 @@ _MAX_THUMBNAIL_DIFFERENCE = 12  # Gray levels, in any cell of a 32 x 32 grid.
 
 def extra_content(data: bytes) -> str | None:
     """Why the first picture is not all that this JPEG or PNG file shows. Thumbnails are no more."""
-    first = Image.open(io.BytesIO(data), formats=("JPEG", "PNG"))
-    if first.format == "PNG" and getattr(first, "n_frames", 1) > 1:
+    is_png = data.startswith(SIGNATURE)
+    if is_png and getattr(Image.open(io.BytesIO(data)), "n_frames", 1) > 1:
         return _MORE_PICTURES
-    position = end_of_png(data) if first.format == "PNG" else end_of_jpeg(data)
+    position = end_of_png(data) if is_png else end_of_jpeg(data)
     if any(data.find(mark, position) >= 0 for mark in _VIDEO):
         return "holds a video too"
     if data.find(SIGNATURE, position) >= 0:
