@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.station.rig import Rig, burst, sha
-from tests.station.test_keeper import SHORT_OF_SPACE, discarding, unlabelled_discard
+from tests.station.test_keeper import SHORT_OF_SPACE, deletable, discarding, unlabelled_discard
 from wildsift.errors import WildsiftError
 from wildsift.folders import QUARANTINE
 from wildsift.link.messages import Fetch, Media, Question, Records, Restore
@@ -77,22 +77,17 @@ def test_a_frame_taken_out_of_quarantine_by_hand_is_restored_with_its_burst(trai
     assert not rig.status()["alerts"]
 
 
-def test_a_quarantine_that_the_state_does_not_know_is_named(rig):
-    data = burst(0, False)[0].data
-    rig.put(f"{QUARANTINE}/IMG_0001.{sha(data)[:12]}.JPG", data)
-    rig.catch_up()
-    assert QUARANTINE in rig.status()["alerts"][0]
-
-
 def test_discards_on_a_card_that_is_out_do_not_hold_up_deletion(trained, monkeypatch):
     monkeypatch.setattr("wildsift.station.deletion._BATCH", 3)
     rig = discarding(trained, **SHORT_OF_SPACE)
-    surest = sorted(rig.placed("quarantine"), key=lambda frame: (frame["p_animal"], frame["score"]))
-    for frame in surest[:10]:
+    surest = sorted(deletable(rig), key=lambda frame: (frame["p_animal"], frame["score"]))
+    out = {frame["burst"] for frame in surest[:10]}
+    for frame in (frame for frame in surest if frame["burst"] in out):
         rig.store.write("UPDATE frames SET shelf = ? WHERE n = ?", b"card/a.jpg", frame["n"])
         (rig.folder / os.fsdecode(frame["shelf"])).unlink()
     rig.work(15 * DAY)
-    assert {row["frame"] for row in read_ledger(rig.state)} == {f["id"] for f in surest[10:]}
+    others = {frame["id"] for frame in surest if frame["burst"] not in out}
+    assert {row["frame"] for row in read_ledger(rig.state)} == others != set()
 
 
 def test_moves_that_fail_do_not_hold_up_a_restore(trained, tmp_path, monkeypatch):

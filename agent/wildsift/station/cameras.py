@@ -57,11 +57,23 @@ def watched_folders(store: Store, settings: StationSettings) -> dict[int, Folder
         old_id = known.pop(old) if old else None
         if old and old[0].exists():  # A scan finds those that were copied along.
             store.write(
-                "UPDATE frames SET place = 'gone' WHERE folder = ? AND place = 'quarantine'", old_id
+                "UPDATE frames SET place = 'gone', shelf = NULL"
+                " WHERE folder = ? AND place = 'quarantine'",
+                old_id,
             )
         row = store.write("REPLACE INTO folders VALUES (?, ?, ?)", old_id, bytes(path), medium)
         known[path, medium] = row.lastrowid or 0
     return {known[key]: Folder(known[key], *key) for key in wanted}
+
+
+def is_unplugged(store: Store, folder: Folder) -> bool:
+    """A bare mount point is writable, but what is put there vanishes under the drive."""
+    try:
+        with os.scandir(folder.path) as entries:
+            bare = not any(entries)
+    except OSError:
+        return True
+    return bare and bool(store.row("SELECT 1 FROM files WHERE folder = ?", folder.id))
 
 
 def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: bool) -> str:

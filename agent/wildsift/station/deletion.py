@@ -16,6 +16,7 @@ from wildsift.station.cameras import Folder
 from wildsift.station.drives import note_free_space
 from wildsift.station.moves import holds
 from wildsift.station.settings import DiscardSettings
+from wildsift.station.shelves import burst_was_touched
 from wildsift.station.store import Store, calendar_time
 from wildsift.station.verdicts import pin_burst
 from wildsift.terms import DAY
@@ -190,6 +191,8 @@ class Deleter:
         store = self._store
         if not shelf.exists():  # Committed by `make_room`, as a whole card may be out.
             store.write("UPDATE frames SET place = 'gone' WHERE n = ?", frame["n"])
+            return False
+        if burst_was_touched(store, frame["burst"]):
             return False
         with store.transaction():
             if not os.access(shelf.parent, os.W_OK):

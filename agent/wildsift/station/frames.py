@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wildsift.folders import readable
 from wildsift.station.cameras import Folder
-from wildsift.station.shelves import is_shelved
+from wildsift.station.shelves import was_restored, was_taken_out
 from wildsift.station.store import Store
 from wildsift.station.verdicts import pin_burst
 from wildsift.terms import DAY
@@ -21,6 +21,7 @@ def add_frame(store: Store, file: sqlite3.Row, frame_id: str, **facts: object) -
     """Add a frame of this file, in a burst of its own unless `facts` names one."""
     shared = ("folder", "path", "camera", "taken", "seconds", "size")
     row = {key: file[key] for key in shared} | {"id": frame_id, "seen": store.clock()} | facts
+    row["pinned"] = was_restored(store, frame_id, file)
     marks = ", ".join("?" * len(row))
     added = store.write(f"INSERT INTO frames ({', '.join(row)}) VALUES ({marks})", *row.values())
     n = added.lastrowid or 0
@@ -46,8 +47,10 @@ def meet_again(store: Store, frame: sqlite3.Row, file: sqlite3.Row) -> None:
     finish_file(store, file, frame["n"])
     if frame["moving"]:
         return
-    if frame["place"] == "quarantine" and not is_shelved(store, frame):  # Taken out by hand.
+    restored = file["path"] != frame["path"] and was_restored(store, frame["id"], file)
+    if (taken_out := was_taken_out(store, frame)) or restored:
         pin_burst(store, frame["burst"])
+    if taken_out:
         _place(store, frame, "folder", file["folder"], file["path"])
     elif frame["place"] in ("quarantine", "deleted"):
         store.remember("returned_at", store.clock())

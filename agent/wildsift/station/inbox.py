@@ -43,11 +43,14 @@ class Inbox:
             ack.checkpoint = self.sync.checkpoint()
         return ack
 
-    def start_from(self, answers: Iterable[Answer]) -> None:
+    def take_labels(self, answers: Iterable[Answer]) -> None:
         """Unlike the hub, a labels file may name frames that are yet to be taken in."""
         for answer in answers:
-            if save_answer(self.store, answer) and (frame := self._frame(answer.frame)):
-                self._learn(frame)
+            if frame := self._frame(answer.frame):
+                self.reports.hurry()
+                self._answer(frame, answer)
+            else:
+                save_answer(self.store, answer)
 
     def _apply(self, message: Json) -> str | None:
         """Returns the reason if the message is refused."""

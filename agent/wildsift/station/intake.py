@@ -13,8 +13,9 @@ from wildsift.errors import WildsiftError
 from wildsift.folders import is_medium, walk
 from wildsift.station.cameras import Folder, camera_name
 from wildsift.station.frames import lose_file
+from wildsift.station.moves import HIDDEN
 from wildsift.station.settings import StationSettings
-from wildsift.station.shelves import recover_frames
+from wildsift.station.shelves import Shelves
 from wildsift.station.store import Store
 from wildsift.terms import Medium
 from wildsift.vision.bursts import seconds
@@ -27,7 +28,7 @@ MAX_HINTS = 2000
 TimeReader = Callable[[Path], datetime]
 
 
-def _stamp(status: os.stat_result) -> tuple[int, float]:
+def stamp(status: os.stat_result) -> tuple[int, float]:
     """Nanoseconds would overflow SQLite's integers for a file dated 1601 or 2400."""
     return status.st_size, status.st_mtime
 
@@ -74,6 +75,10 @@ class Intake:
         self._scan_due = float("-inf")
         ids = ",".join(map(str, folders))  # Files of other folders are no backlog.
         store.write(f"DELETE FROM files WHERE due IS NOT NULL AND folder NOT IN ({ids})")
+        self._shelves = Shelves(store, settings.discard)
+        for folder in folders.values():
+            if folder.medium == "picture":
+                self._shelves.check(folder)
 
     def survey(self) -> Iterator[None]:
         """Look wherever a hint or the timer says, pausing now and then for other work."""
@@ -107,7 +112,7 @@ class Intake:
         """If not, the file has been put back to wait, or forgotten."""
         try:
             status = self._status(folder, file["path"])
-            if status and _stamp(status) == (file["size"], file["mtime"]):
+            if status and stamp(status) == (file["size"], file["mtime"]):
                 return True
             self._update(folder, file["path"], status)
         except OSError as error:
@@ -136,7 +141,7 @@ class Intake:
         links: list[str] = []
 
         def note(skipped: os.DirEntry[str]) -> None:
-            if skipped.name.startswith(".wildsift-"):
+            if skipped.name.startswith(HIDDEN):
                 hidden.append(Path(skipped.path))
             elif skipped.is_symlink():
                 links[:] = [skipped.path]
@@ -150,8 +155,11 @@ class Intake:
                 present[file] = True
             if found % 64 == 0:
                 yield
-        if folder.medium == "picture":
-            yield from recover_frames(store, folder, hidden)
+        for returned in self._shelves.recover(folder, hidden) if folder.medium == "picture" else ():
+            if returned:
+                self._examine(folder, bytes(returned.relative_to(folder.path)))
+                found += 1
+            yield
         known = store.db.execute("SELECT id FROM files WHERE folder = ?", (folder.id,))
         absent = [file for (file,) in known if file < len(present) and not present[file]]
         problem, mounted = None, "Is its drive mounted?"
@@ -190,7 +198,7 @@ class Intake:
             folder.id,
             relative,
         )
-        if old and status and (old[1], old[2]) == _stamp(status):
+        if old and status and (old[1], old[2]) == stamp(status):
             return int(old[0])
         if old:
             store.write("DELETE FROM files WHERE id = ?", old["id"])
@@ -209,6 +217,6 @@ class Intake:
             taken = self._time_readers[folder.medium](folder.path / path)
             due = store.clock() + QUIET_S[folder.medium]
             waiting = camera, taken.isoformat(), seconds(taken), due
-        file = folder.id, relative, *_stamp(status), *waiting
+        file = folder.id, relative, *stamp(status), *waiting
         added = store.write("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", *file)
         return added.lastrowid or 0

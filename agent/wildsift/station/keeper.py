@@ -1,4 +1,4 @@
-"""Makes each file's place agree with its verdict. With `deletion`, the only code that moves one."""
+"""Makes each file's place agree with its verdict."""
 
 import contextlib
 import errno
@@ -10,9 +10,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from wildsift.folders import QUARANTINE
-from wildsift.station.cameras import Folder, known_folders
+from wildsift.station.cameras import Folder, is_unplugged, known_folders
 from wildsift.station.intake import Hints
-from wildsift.station.moves import Journey, bring_back, set_aside, tagged
+from wildsift.station.moves import Journey, bring_back, check_way, set_aside, tagged
 from wildsift.station.store import Store
 
 RETRY_S = 300.0
@@ -91,18 +91,9 @@ class Keeper:
                 if not writable and folder.id in self._watched and os.path.isdir(folder.path)
                 else None,
             )
-            if writable and not self._unplugged(folder):
+            if writable and not is_unplugged(self._store, folder):
                 reachable.append(folder.id)
         return reachable
-
-    def _unplugged(self, folder: Folder) -> bool:
-        """A bare mount point is writable, but what is put there vanishes under the drive."""
-        try:
-            with os.scandir(folder.path) as entries:
-                bare = not any(entries)
-        except OSError:
-            return True
-        return bare and bool(self._store.row("SELECT 1 FROM files WHERE folder = ?", folder.id))
 
     def _due(self, discard: bool) -> list[sqlite3.Row]:
         wanted = ["moving AND place != 'deleted'", "place = 'quarantine' AND verdict = 'keep'"]
@@ -135,8 +126,7 @@ class Keeper:
     def _move(self, frame: sqlite3.Row, journey: Journey, aside: bool) -> None:
         folder = self._folders[frame["folder"]]
         try:
-            if os.path.realpath(journey.home.parent) != str(journey.home.parent):
-                raise OSError(errno.ELOOP, "Its folder has become a symlink")
+            check_way(journey.home)
             if aside:
                 self._set_aside(frame, folder, journey)
             else:
@@ -166,6 +156,8 @@ class Keeper:
             store.moved["set aside in quarantine"] += 1
         else:
             self._returned(frame, folder, None)
+            if frame["place"] == "folder":  # It never got there, so nobody took it out.
+                store.write("UPDATE frames SET shelf = NULL WHERE n = ?", frame["n"])
         store.write("DELETE FROM files WHERE frame = ? AND path = ?", frame["n"], frame["path"])
         self._hints.add(folder, frame["path"])
 

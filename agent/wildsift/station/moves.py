@@ -9,9 +9,13 @@ import contextlib
 import errno
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import NamedTuple
+
+HIDDEN = ".wildsift-"
+_TAGGED = re.compile(r"(.*)\.([0-9a-f]{12})(\.\w+)", re.DOTALL)
 
 
 class Journey(NamedTuple):
@@ -21,7 +25,7 @@ class Journey(NamedTuple):
 
     @property
     def held(self) -> Path:
-        return self.home.with_name(f".wildsift-{self.frame[:16]}")
+        return self.home.with_name(f"{HIDDEN}{self.frame[:16]}")
 
 
 def content_id(path: Path) -> str:
@@ -39,6 +43,17 @@ def tagged(path: Path, frame: str) -> Path:
     return path.with_name(f"{os.fsdecode(stem)}.{frame[:12]}{path.suffix}")
 
 
+def untagged(name: str) -> tuple[str, str] | None:
+    """The name from before it was tagged, and the tag."""
+    match = _TAGGED.fullmatch(name)
+    return (match[1] + match[3], match[2]) if match else None
+
+
+def check_way(home: Path) -> None:
+    if os.path.realpath(home.parent) != str(home.parent):
+        raise OSError(errno.ELOOP, "Its folder has become a symlink")
+
+
 def set_aside(journey: Journey) -> bool:
     """Move the frame to its shelf. False if its file is gone or holds something else."""
     frame, home, shelf = journey
@@ -50,7 +65,7 @@ def set_aside(journey: Journey) -> bool:
             return False
         home.rename(journey.held)
     if not holds(journey.held, frame):
-        _put_back(journey)
+        _put_back(journey.held, home)
         return False
     _transfer(journey.held, shelf)
     return True
@@ -63,8 +78,24 @@ def bring_back(journey: Journey) -> Path | None:
     if not journey.held.exists() and shelf.exists():
         _transfer(shelf, journey.held)
     if journey.held.exists():
-        return _put_back(journey)
+        return _put_back(journey.held, home)
     return next((name for name in (home, tagged(home, frame)) if holds(name, frame)), None)
+
+
+def hand_back(file: Path, home: Path) -> Path:
+    """Return a file of which there is no record. It keeps its old name until it has the new."""
+    check_way(home)
+    _make_folder(home.parent)
+    try:
+        return _put_back(file, home)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+    spare = home.with_name(f".{file.name}")
+    _copy(file, spare)
+    name = _put_back(spare, home)
+    file.unlink()
+    return name
 
 
 def _drop_spares(journey: Journey) -> None:
@@ -84,14 +115,14 @@ def _partial(target: Path) -> Path:
     return target.with_name(f".{target.name}.part")
 
 
-def _put_back(journey: Journey) -> Path:
-    """Give the held file its old name, or a tagged one if a newer file has taken that."""
-    content = content_id(journey.held)
-    name = journey.home
-    while not _claim(journey.held, name) and not holds(name, content):
+def _put_back(file: Path, home: Path) -> Path:
+    """Give a file its old name, or a tagged one if a newer file has taken that."""
+    content = content_id(file)
+    name = home
+    while not _claim(file, name) and not holds(name, content):
         name = tagged(name, content)
     _sync(name.parent)
-    journey.held.unlink(missing_ok=True)
+    file.unlink(missing_ok=True)
     return name
 
 

@@ -10,23 +10,27 @@ import os
 import pwd
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path, PurePosixPath
 
 from wildsift.database import read_database
 from wildsift.errors import WildsiftError
-from wildsift.folders import readable
+from wildsift.folders import check_folder, readable
 from wildsift.link.messages import new_id
 from wildsift.station.intake import Hints
 from wildsift.station.keeper import Keeper
+from wildsift.station.moves import content_id, hand_back
+from wildsift.station.reserve import open_with_room
 from wildsift.station.schema import FILE, MIGRATIONS
 from wildsift.station.state import StationRunningError, lock_state
 from wildsift.station.status import read_fact
 from wildsift.station.store import Store
+from wildsift.station.strays import Shelved, hidden_in, shelved_among, shelved_in
 from wildsift.station.verdicts import pin_burst
 
 PATIENCE_S = 15.0  # Without progress.
+_ID_LENGTH = 64
 
 
 def find_quarantined(
@@ -58,6 +62,64 @@ def find_quarantined(
     return [frame for frame in frames if not names or frame["n"] in found]
 
 
+def find_in_folders(state: Path, folders: Sequence[Path]) -> list[sqlite3.Row]:
+    """The quarantined frames that belong in these folders, or in any. None without a state."""
+    frames = find_quarantined(state, [], None, None, None) if (state / FILE).exists() else []
+    homes = (Path(os.fsdecode(frame["root"]), os.fsdecode(frame["path"])) for frame in frames)
+    return [
+        frame
+        for frame, home in zip(frames, homes, strict=True)
+        if not folders or any(map(home.is_relative_to, folders))
+    ]
+
+
+def find_strays(state: Path, folders: Sequence[Path], quarantine: Path | None) -> list[Shelved]:
+    """What lies in quarantine unknown to the state: in these folders, or else in all it knows."""
+    known: set[str] = set()
+    if (state / FILE).exists():
+        with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+            query = "SELECT substr(id, 1, 12) FROM frames WHERE place = 'quarantine' OR moving"
+            known = {tag for (tag,) in db.execute(query)}
+            watched = db.execute("SELECT path FROM folders WHERE medium = 'picture'")
+            folders = folders or [Path(os.fsdecode(path)) for (path,) in watched]
+    elif not folders:
+        raise WildsiftError(
+            f"There is no {FILE} in {state}. Check --state, or if it is lost, name the camera's"
+            " folder: wildsift restore --all FOLDER"
+        )
+    files = [file for folder in folders for file in shelved_among(hidden_in(folder))]
+    if quarantine:
+        check_folder(quarantine)
+        if len(folders) != 1 or not quarantine.name.isdigit():
+            raise WildsiftError(
+                "Name one camera's folder, and for --quarantine the numbered folder that holds"
+                " its frames, such as /mnt/quarantine/1."
+            )
+        files += shelved_in(quarantine, folders[0])
+    return sorted({file for file in files if file.tag[:12] not in known})
+
+
+def restore_strays(state: Path, strays: Sequence[Shelved]) -> int:
+    """Bring back files without a record. The station that takes them in keeps them for good."""
+    try:
+        with lock_state(state):
+            _become_owner(state)
+            _leave_wish(state, (content_id(stray.file) for stray in strays))
+            for stray in strays:
+                hand_back(stray.file, stray.home)
+    except StationRunningError:
+        raise WildsiftError(
+            f"The running station has no record of {len(strays)} of the quarantined files."
+            " Stop it, and restore again."
+        ) from None
+    except OSError as error:
+        raise WildsiftError(
+            f"Cannot restore {error.filename or 'a file'}: {error.strerror}."
+            " Check its drive and rights, and restore again."
+        ) from error
+    return len(strays)
+
+
 def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
     """Bring these frames back with their bursts, and return how many came."""
     _become_owner(state)
@@ -70,9 +132,7 @@ def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
 
     wanted = left = count("quarantine")
     at_home = count("folder")
-    draft = state / f"{new_id()}.draft"
-    draft.write_text(bursts)
-    draft.rename(draft.with_suffix(".restore"))
+    _leave_wish(state, [bursts])
     with contextlib.suppress(StationRunningError), lock_state(state):
         _restore_alone(state)
         left = 0
@@ -90,18 +150,30 @@ def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
     return came
 
 
+def _leave_wish(state: Path, wanted: Iterable[str]) -> None:
+    """A wish lists bursts' numbers, or the ids of frames that the station may not know."""
+    draft = state / f"{new_id()}.draft"
+    draft.write_text(",".join(wanted))
+    draft.rename(draft.with_suffix(".restore"))
+
+
 def grant_wishes(store: Store) -> None:
     for wish in store.state.glob("*.restore"):
         with store.transaction():
-            for burst in filter(str.isdigit, wish.read_text().split(",")):
-                pin_burst(store, int(burst))
+            for wanted in wish.read_text().split(","):
+                if burst := store.value("SELECT burst FROM frames WHERE id = ?", wanted):
+                    pin_burst(store, burst)
+                elif len(wanted) == _ID_LENGTH:
+                    store.write("INSERT OR IGNORE INTO wanted VALUES (?)", wanted)
+                elif wanted.isdigit():
+                    pin_burst(store, int(wanted))
         wish.unlink()
 
 
 def _restore_alone(state: Path) -> None:
     with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
         name = read_fact(db, "name")
-    with contextlib.closing(Store(state, name)) as store:
+    with open_with_room(state, name) as store:
         grant_wishes(store)
         keeper = Keeper(store, (), Hints(), None)
         while keeper.tidy(discard=False):

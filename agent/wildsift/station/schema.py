@@ -205,6 +205,15 @@ CREATE TABLE samples (
     count INTEGER NOT NULL,
     vectors BLOB NOT NULL
 );
+
+-- What the labels file has said of each frame, and the frame that each of its names first meant.
+CREATE TABLE file_labels (frame TEXT PRIMARY KEY, label TEXT NOT NULL, species TEXT NOT NULL)
+    WITHOUT ROWID;
+CREATE TABLE first_named (path TEXT PRIMARY KEY, frame TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO first_named
+    SELECT key, value FROM json_each((SELECT value FROM facts WHERE key = 'first_named'));
+DELETE FROM facts WHERE key = 'first_named';
+CREATE INDEX frames_path ON frames (path);
 """
 
 MIGRATIONS = [_FIRST + OUTBOX, _SECOND]

@@ -17,6 +17,7 @@ from wildsift.station.health import check_health
 from wildsift.station.inbox import Inbox
 from wildsift.station.intake import Intake
 from wildsift.station.keeper import Keeper
+from wildsift.station.labels_file import LabelsFile
 from wildsift.station.learner import Learner, Scope
 from wildsift.station.learners import Learners
 from wildsift.station.media import pipelines, time_readers
@@ -24,7 +25,6 @@ from wildsift.station.questions import Questions
 from wildsift.station.reports import Reports
 from wildsift.station.senses import Senses
 from wildsift.station.settings import StationSettings
-from wildsift.station.starting import starting_answers
 from wildsift.station.store import Store
 from wildsift.station.sync import Sync
 from wildsift.station.transfers import Transfers
@@ -73,7 +73,9 @@ class Station:
                 self._sync,
                 self._is_watched,
             )
-            self._inbox.start_from(starting_answers(store, settings, folders, senses))
+        self._labels = settings.labels and LabelsFile(
+            store, settings.labels, folders, senses, self._inbox.take_labels
+        )
 
     def step(self) -> bool:
         """Do a slice of whatever is due. False when there is nothing more to do for now."""
@@ -86,10 +88,13 @@ class Station:
             busy |= self._ask(backlog)
             busy |= not backlog and self._exhibits.save_keepsake()
             busy |= settle_bursts(store, discard.keep_whole_bursts)
+        if self._labels:  # As late as can be before anything is deleted.
+            busy |= self._labels.refresh()
         acts = not held_back(self.settings, self.controls)
         # An older model's "empty" moves nothing.
         busy |= self._keeper.tidy(discard=acts and self.learners.up_to_date)
-        busy |= self._deleter.make_room(allowed=self._sync.allows_deleting() and acts)
+        if not self._labels or self._labels.settled:
+            busy |= self._deleter.make_room(allowed=self._sync.allows_deleting() and acts)
         with store.transaction():
             busy |= self._transfers.feed()
             busy |= self._reports.post_records()
