@@ -31,9 +31,13 @@ class SoundLearner(Learner):
         species = [
             set(json.loads(row["species"]) if row["label"] == "animal" else ()) for row in lessons
         ]
-        width = stack(scope.select(store, "vector", "LIMIT 1")).shape[1]
+        self._width = width = stack(scope.select(store, "vector", "LIMIT 1")).shape[1]
         self._species = SpeciesModel(method, stack(lessons, width), species, ear.prior)
         self._common_names = ear.species
+
+    def outgrown_by(self, frames: int) -> bool:
+        """Only labels change it, unless it was fitted before there was a vector to size it by."""
+        return not self._width
 
     def score(self, frames: Sequence[sqlite3.Row]) -> None:
         for frame, found in zip(frames, self._species.detect(stack(frames)), strict=True):
