@@ -38,6 +38,6 @@ def check_health(
             "alerts": [text[:500] for text in store.alerts.values()][:10],
         }
     )
-    while len(health.payload) > MAX_PAYLOAD_BYTES - 100:
+    while len(health.payload) > MAX_PAYLOAD_BYTES - 400:  # Room for the session and checkpoint.
         health.cameras.pop()
     return health
