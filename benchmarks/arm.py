@@ -16,9 +16,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from tests.support import wait_for
-from wildsift.errors import WildsiftError
-from wildsift.hub.records import read_records
-from wildsift.modelkit.models import ensure_model
+from wildsift.core.errors import WildsiftError
+from wildsift.hub.fleet.records import read_records
+from wildsift.models.cache import ensure_model
 
 WORK = Path("build/arm").absolute()
 LABELLED, UNLABELLED = 14, 10

@@ -8,11 +8,11 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
-from wildsift.folders import media_files
-from wildsift.modelkit.fetch import build_model, hub_weights
-from wildsift.modelkit.layout import SIDE
-from wildsift.modelkit.recipe import load_recipe
-from wildsift.vision.decode import decode
+from wildsift.media.picture.decode import decode
+from wildsift.models.fetch import build_model, hub_weights
+from wildsift.models.layout import SIDE
+from wildsift.models.recipe import load_recipe
+from wildsift.system.folders import media_files
 
 RECIPE = Path(__file__).parent.parent / "models" / "inception-v3.toml"
 TABLE = "[build.ranges]\n"

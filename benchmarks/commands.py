@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.shots import retimed
 from tests.birdnet import birdnet_file
 from tests.support import WILDSIFT
-from wildsift.modelkit.models import ensure_model
+from wildsift.models.cache import ensure_model
 
 BURST = 5
 LABELS = 156

@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from wildsift.folders import media_files
-from wildsift.modelkit.models import ensure_model
+from wildsift.models.cache import ensure_model
+from wildsift.system.folders import media_files
 
 CAMERAS = 12
 ROUNDS = 2

@@ -17,10 +17,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.support import WILDSIFT, free_port, listening, wait_for
-from wildsift.errors import WildsiftError
-from wildsift.folders import media_files
-from wildsift.hub.records import read_records
-from wildsift.station.status import read_status
+from wildsift.core.errors import WildsiftError
+from wildsift.hub.fleet.records import read_records
+from wildsift.station.db.status import read_status
+from wildsift.system.folders import media_files
 
 QUIET_S = 5.0
 

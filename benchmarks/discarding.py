@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.resampled import rare_animals, real_bursts, replay_vectors
-from wildsift.station.senses import Eye, load_senses
+from wildsift.offline.replay.arrivals import read_arrivals, remembering
+from wildsift.offline.replay.outcome import Outcome, describe
+from wildsift.offline.replay.season import Habits, replay
+from wildsift.station.ingest.embedders import Eye, load_senses
 from wildsift.station.settings import StationSettings
-from wildsift.study.arrivals import read_arrivals, remembering
-from wildsift.study.outcome import Outcome, describe
-from wildsift.study.replay import Habits, replay
 
 SEEDS = 10
 HILLSIDE_FRAMES_A_DAY = 12

@@ -17,15 +17,15 @@ from skactiveml.regressor import SklearnNormalRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
-from wildsift.folders import media_files
-from wildsift.labels import read_labels
-from wildsift.learning.classifier import Classifier
+from wildsift.core.terms import Method
+from wildsift.formats.read.labels import read_labels
+from wildsift.learning.empties.classifier import Classifier
 from wildsift.learning.kernel import Floats, Gaussian
-from wildsift.modelkit.models import ensure_model
-from wildsift.study.labelled import embed_labelled
-from wildsift.terms import Method
-from wildsift.vision.embedder import Embedder
-from wildsift.vision.sight import look
+from wildsift.media.picture.embedder import Embedder
+from wildsift.media.picture.features import look
+from wildsift.models.cache import ensure_model
+from wildsift.offline.evaluate.labelled import embed_labelled
+from wildsift.system.folders import media_files
 
 LABELS = 156
 ROUNDS = 3

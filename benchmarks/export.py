@@ -10,10 +10,10 @@ from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from wildsift.export.formats import FORMATS, write_export
-from wildsift.export.project import Project
-from wildsift.records import Deployment, Record
-from wildsift.terms import Medium
+from wildsift.core.records import Deployment, Record
+from wildsift.core.terms import Medium
+from wildsift.formats.read.project import Project
+from wildsift.formats.write.export import FORMATS, write_export
 
 SIZES = (1_000, 30_000, 300_000)
 CAMERAS = [f"camera {number}" for number in range(20)]

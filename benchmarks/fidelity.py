@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from benchmarks.rivals import full_decode, timm_float
-from wildsift.folders import media_files
-from wildsift.modelkit.models import ensure_model
-from wildsift.vision.decode import decode
-from wildsift.vision.embedder import SIDE, Embedder
-from wildsift.vision.sight import DETAIL
+from wildsift.media.picture.decode import decode
+from wildsift.media.picture.embedder import SIDE, Embedder
+from wildsift.media.picture.features import DETAIL
+from wildsift.models.cache import ensure_model
+from wildsift.system.folders import media_files
 
 TARGET = 0.99
 SAMPLES = {"rainforest": slice(None), "hillside": slice(3, None, 10)}

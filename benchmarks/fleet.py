@@ -20,10 +20,11 @@ from pathlib import Path
 
 from benchmarks.dashboard import Dashboard
 from tests.support import WILDSIFT, Mosquitto, free_port, listening, wait_for
-from wildsift.hub.accounts import set_user
-from wildsift.hub.store import reading
-from wildsift.link.client import Link
-from wildsift.link.messages import (
+from wildsift.core.records import Record
+from wildsift.hub.access.accounts import set_user
+from wildsift.hub.db.store import reading
+from wildsift.mqtt.client import Link
+from wildsift.mqtt.messages import (
     Ack,
     Answer,
     CameraHealth,
@@ -37,10 +38,9 @@ from wildsift.link.messages import (
     new_id,
     parse_down,
 )
-from wildsift.link.outbox import FIRST_RESEND_S
-from wildsift.link.settings import BrokerSettings
-from wildsift.link.topics import topic
-from wildsift.records import Record
+from wildsift.mqtt.outbox import FIRST_RESEND_S
+from wildsift.mqtt.settings import BrokerSettings
+from wildsift.mqtt.topics import topic
 
 PREVIEW = b"\xff\xd8\xff" + random.Random(0).randbytes(20_000)
 UNACKNOWLEDGED = 900  # Messages in flight across the fleet: under Mosquitto's default queue.

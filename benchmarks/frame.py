@@ -25,14 +25,14 @@ from PIL import Image
 
 from benchmarks import rivals
 from benchmarks.shots import retimed
-from wildsift.folders import media_files
-from wildsift.link.messages import Answer
-from wildsift.settings import load_settings
-from wildsift.station.senses import load_senses
+from wildsift.media.picture.cues import HISTORY
+from wildsift.mqtt.messages import Answer
+from wildsift.station.db.store import Store
+from wildsift.station.ingest.embedders import load_senses
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
-from wildsift.station.store import Store
-from wildsift.vision.cues import HISTORY
+from wildsift.system.folders import media_files
+from wildsift.system.settings import load_settings
 
 ROUNDS = 5
 LABELS = 156

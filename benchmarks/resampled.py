@@ -17,17 +17,17 @@ from unittest.mock import patch
 import numpy as np
 from PIL import Image
 
-from wildsift.labels import read_labels
+from wildsift.core.bursts import GAP_S
+from wildsift.core.terms import DAY, Label, Method
+from wildsift.formats.read.labels import read_labels
 from wildsift.learning.kernel import Floats
-from wildsift.station.senses import Eye, load_senses
+from wildsift.media.picture.cues import Observation
+from wildsift.media.picture.features import Sight
+from wildsift.offline.embedding import embed_folder
+from wildsift.offline.replay.outcome import Outcome
+from wildsift.offline.replay.season import Arrival, Habits, replay
+from wildsift.station.ingest.embedders import Eye, load_senses
 from wildsift.station.settings import StationSettings
-from wildsift.study.embedding import embed_folder
-from wildsift.study.outcome import Outcome
-from wildsift.study.replay import Arrival, Habits, replay
-from wildsift.terms import DAY, Label, Method
-from wildsift.vision.bursts import GAP_S
-from wildsift.vision.cues import Observation
-from wildsift.vision.sight import Sight
 
 _START_S = 1.8e9
 
@@ -92,5 +92,5 @@ def replay_vectors(
             vectors = (shots[sight.width].vector.astype(np.float32) for sight in sights)
             return [Observation(vector, None, None) for vector in vectors]
 
-        with patch("wildsift.station.scenes.observe", observe):
+        with patch("wildsift.station.ingest.background.observe", observe):
             return replay(arrivals, settings, Eye("resampled", look), habits, seed)

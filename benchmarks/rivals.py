@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from safetensors.numpy import load_file
 
-from wildsift.modelkit.fetch import hub_weights
-from wildsift.modelkit.graph import Graph, Tensor
-from wildsift.modelkit.inception import Inception
-from wildsift.modelkit.layout import SIDE
-from wildsift.modelkit.recipe import load_recipe
-from wildsift.modelkit.runtime import open_interpreter
+from wildsift.models.fetch import hub_weights
+from wildsift.models.graph import Graph, Tensor
+from wildsift.models.inception import Inception
+from wildsift.models.layout import SIDE
+from wildsift.models.recipe import load_recipe
+from wildsift.models.runtime import open_interpreter
 
 Pixels = NDArray[np.uint8]
 Network = Callable[[Pixels], NDArray[np.float32]]

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from wildsift.vision.decode import capture_time
+from wildsift.media.picture.decode import capture_time
 
 
 def retimed(original: Path, number: int, burst: int) -> bytes:

@@ -21,9 +21,9 @@ import soxr
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tests.birdnet import birdnet_file
-from wildsift.learning.species import MAX_LESSONS, SpeciesModel
-from wildsift.sound.embedder import SoundEmbedder
-from wildsift.sound.segments import listen
+from wildsift.learning.species.sound import MAX_LESSONS, SpeciesModel
+from wildsift.media.sound.embedder import SoundEmbedder
+from wildsift.media.sound.segments import listen
 
 RATE, WINDOW = 48_000, 144_000
 SECONDS, REPEATS = 60, 7

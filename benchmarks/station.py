@@ -25,17 +25,17 @@ from PIL import Image
 from benchmarks.shots import retimed
 from tests.labeller import Labeller
 from tests.support import WILDSIFT, Mosquitto, wait_for, wildsift
-from wildsift.folders import media_files
-from wildsift.link.messages import Answer
-from wildsift.settings import load_settings
+from wildsift.core.terms import Light
+from wildsift.media.picture.features import Sight
+from wildsift.mqtt.messages import Answer
 from wildsift.station.daemon import DOZE_AFTER_S, DOZE_S
-from wildsift.station.senses import Eye, Senses, load_senses
+from wildsift.station.db.status import read_status
+from wildsift.station.db.store import Store
+from wildsift.station.ingest.embedders import Eye, Senses, load_senses
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
-from wildsift.station.status import read_status
-from wildsift.station.store import Store
-from wildsift.terms import Light
-from wildsift.vision.sight import Sight
+from wildsift.system.folders import media_files
+from wildsift.system.settings import load_settings
 
 PASTS = (10_000, 100_000)
 LABELS = 156

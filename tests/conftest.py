@@ -11,9 +11,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from tests.memo import embed_once
 from tests.support import ROOT, WILDSIFT, Mosquitto, missing, program
-from wildsift.modelkit.models import ensure_model
-from wildsift.vision.embedder import Embedder
-from wildsift.vision.sight import look
+from wildsift.media.picture.embedder import Embedder
+from wildsift.media.picture.features import look
+from wildsift.models.cache import ensure_model
 
 
 @pytest.fixture(scope="session")

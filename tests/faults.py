@@ -10,7 +10,7 @@ from contextlib import closing
 from tests.labeller import Labeller
 from tests.station.rig import burst, sha
 from tests.support import WILDSIFT, Mosquitto, wait_for
-from wildsift.station.status import read_status
+from wildsift.station.db.status import read_status
 
 CONFIG = """
 name = "storm"

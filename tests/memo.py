@@ -14,7 +14,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from wildsift.cli import main
-from wildsift.vision.embedder import Embedder
+from wildsift.media.picture.embedder import Embedder
 
 _embed = Embedder.embed
 

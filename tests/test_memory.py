@@ -12,16 +12,16 @@ import soundfile
 from PIL import Image
 
 from tests.large import png
-from tests.vision.test_decode import SCENE, replaced, saved
-from wildsift.errors import UnreadableError, WildsiftError
-from wildsift.labels import read_labels
-from wildsift.sound.annotations import read_notes
-from wildsift.sound.clip import clip
-from wildsift.vision.decode import decode
+from tests.media.picture.test_decode import SCENE, replaced, saved
+from wildsift.core.errors import UnreadableError, WildsiftError
+from wildsift.formats.read.annotations import read_notes
+from wildsift.formats.read.labels import read_labels
+from wildsift.media.picture.decode import decode
+from wildsift.media.sound.clip import clip
 
 PREVIEW = """
 import pathlib, re, sys
-from wildsift.vision.preview import question_pictures
+from wildsift.media.picture.preview import question_pictures
 def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 data, before = pathlib.Path(sys.argv[1]).read_bytes(), peak()
 question_pictures(data, (0.5, 0.5, 0.1, 0.1), None)

@@ -7,9 +7,9 @@ import pytest
 from pydantic import BaseModel
 
 from tests.support import ROOT
-from wildsift.export.project import Project
-from wildsift.settings import load_settings
+from wildsift.formats.read.project import Project
 from wildsift.station.settings import StationSettings
+from wildsift.system.settings import load_settings
 
 CONFIGS = [("station", StationSettings), ("project", Project)]
 SETTING = r"(?m)^# (?=\w+ = |\[)"

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT, program
+from wildsift.core.errors import WildsiftError
 from wildsift.deploy import layout
 from wildsift.deploy.config import station_config
 from wildsift.deploy.needs import Need
 from wildsift.deploy.unit import render_unit
-from wildsift.errors import WildsiftError
-from wildsift.hub.enrolment import enroll
+from wildsift.hub.access.enrolment import enroll
 from wildsift.hub.settings import HubSettings
-from wildsift.settings import load_settings
 from wildsift.station.settings import StationSettings
+from wildsift.system.settings import load_settings
 
 pytestmark = pytest.mark.usefixtures("model_file")
 

@@ -10,8 +10,8 @@ from tests.birdnet import birdnet_file
 from tests.hub.rig import on_disk
 from tests.station.rig import burst, sha
 from tests.support import wait_for
-from wildsift.hub.records import read_records as hub_records
-from wildsift.station.records import read_records
+from wildsift.hub.fleet.records import read_records as hub_records
+from wildsift.station.db.records import read_records
 
 PHONE = {"viewport": {"width": 390, "height": 664}, "is_mobile": True, "has_touch": True}
 SLOW = 60_000  # Milliseconds that a station may take on a busy machine.

@@ -5,9 +5,9 @@ import json
 import pytest
 from PIL import Image
 
-from tests.export.validators import read_csv, valid_camtrap, valid_coco, valid_megadetector
+from tests.formats.validators import read_csv, valid_camtrap, valid_coco, valid_megadetector
 from tests.support import wait_for, wildsift
-from wildsift.hub.records import read_records
+from wildsift.hub.fleet.records import read_records
 
 CAMERA = "Forêt noire, nord"
 # Summer time began in Berlin on 29 March 2026. The camera's clock is 90 s slow.

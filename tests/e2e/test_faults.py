@@ -8,7 +8,7 @@ from tests.faults import Storm
 from tests.labeller import Labeller
 from tests.station.rig import burst
 from tests.support import Mosquitto, program, wait_for, wildsift
-from wildsift.station.status import read_status
+from wildsift.station.db.status import read_status
 
 
 @pytest.fixture

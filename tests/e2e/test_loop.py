@@ -9,8 +9,8 @@ from contextlib import closing
 from tests.labeller import Labeller
 from tests.station.rig import sha
 from tests.support import wait_for
-from wildsift.station.records import read_records
-from wildsift.station.status import read_status
+from wildsift.station.db.records import read_records
+from wildsift.station.db.status import read_status
 
 
 def test_hillside_is_learnt_from_answers_over_mqtt(hillside, mosquitto, launch, tmp_path):

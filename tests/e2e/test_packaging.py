@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tests.support import ROOT, missing, program, wait_for
-from wildsift.vision.simulator import draw_burst
+from wildsift.demo.simulator import draw_burst
 
 
 def run(*command, **options):

@@ -9,9 +9,9 @@ from PIL import Image
 
 from tests.station.rig import burst
 from tests.support import ROOT, program, wait_for
-from wildsift.link.messages import CameraHealth, Interval, Json, ModelReport
-from wildsift.records import Record
-from wildsift.station.records import read_records
+from wildsift.core.records import Record
+from wildsift.mqtt.messages import CameraHealth, Interval, Json, ModelReport
+from wildsift.station.db.records import read_records
 
 DOCUMENT = (ROOT / "docs/protocol.md").read_text()
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support import wildsift
-from wildsift.station.store import Store
+from wildsift.station.db.store import Store
 
 
 @pytest.mark.parametrize("command", ["--help", "status"])

@@ -12,14 +12,14 @@ from PIL import Image
 
 from benchmarks.dashboard import Dashboard
 from tests.support import free_port, listening, wait_for
-from wildsift.hub.accounts import set_user
+from wildsift.core.records import Record
+from wildsift.hub.access.accounts import set_user
 from wildsift.hub.server import run_hub
 from wildsift.hub.settings import HubSettings
-from wildsift.link.client import Link
-from wildsift.link.messages import Ack, Health, Media, Question, Records, new_id, parse_down
-from wildsift.link.settings import BrokerSettings
-from wildsift.link.topics import topic
-from wildsift.records import Record
+from wildsift.mqtt.client import Link
+from wildsift.mqtt.messages import Ack, Health, Media, Question, Records, new_id, parse_down
+from wildsift.mqtt.settings import BrokerSettings
+from wildsift.mqtt.topics import topic
 
 PASSWORD = "correct horse battery"
 START = datetime(2026, 5, 1, 6)

@@ -12,12 +12,12 @@ import pytest
 from benchmarks.dashboard import Dashboard
 from tests.hub.rig import PASSWORD, RunningHub, frame_id
 from tests.support import ROOT, free_port, wait_for, wildsift
-from wildsift.errors import WildsiftError
-from wildsift.hub import accounts, certificates
+from wildsift.core.errors import WildsiftError
+from wildsift.hub.access import accounts, certificates
 from wildsift.hub.server import run_hub
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.web import browsing, downloads, labelling, stations
-from wildsift.settings import load_settings
+from wildsift.system.settings import load_settings
 
 
 def test_every_route_needs_a_login(hub, station):

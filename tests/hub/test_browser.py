@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.hub.rig import PASSWORD, frame_id, preview, question, record, records
 from tests.support import wait_for
-from wildsift.link.messages import CameraHealth, ModelReport, new_id
+from wildsift.mqtt.messages import CameraHealth, ModelReport, new_id
 
 
 @pytest.fixture

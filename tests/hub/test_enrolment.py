@@ -6,13 +6,13 @@ import pytest
 
 from tests.hub.rig import ScriptedStation, frame_id, record, records
 from tests.support import free_port, listening, program, wait_for, wildsift
-from wildsift.hub import certificates
-from wildsift.hub.records import read_records
-from wildsift.link.client import Link
-from wildsift.link.messages import Answer
-from wildsift.link.topics import topic
-from wildsift.settings import load_settings
+from wildsift.hub.access import certificates
+from wildsift.hub.fleet.records import read_records
+from wildsift.mqtt.client import Link
+from wildsift.mqtt.messages import Answer
+from wildsift.mqtt.topics import topic
 from wildsift.station.settings import StationSettings
+from wildsift.system.settings import load_settings
 
 
 def enroll(folder, name, *options):

@@ -9,15 +9,16 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.hub.rig import frame_id, jpeg, on_disk, preview, question, record, records
-from wildsift.export.finding import find
-from wildsift.hub import frames, labels, questions, queue, requests
-from wildsift.hub.inbox import Inbox
-from wildsift.hub.records import read_records
+from wildsift.core.finding import find
+from wildsift.core.terms import DAY
+from wildsift.hub.db.store import Store, reading
+from wildsift.hub.fleet.records import read_records
+from wildsift.hub.labelling import labels, questions, queue
 from wildsift.hub.settings import StorageSettings
-from wildsift.hub.store import Store, reading
-from wildsift.link.client import Incoming
-from wildsift.link.messages import Ack, Chunk, Media, ModelReport, new_id
-from wildsift.terms import DAY
+from wildsift.hub.sync import frames, requests
+from wildsift.hub.sync.inbox import Inbox
+from wildsift.mqtt.client import Incoming
+from wildsift.mqtt.messages import Ack, Chunk, Media, ModelReport, new_id
 
 NOW = 1_800_000_000.0
 

@@ -15,16 +15,17 @@ import pytest
 
 from tests.hub.rig import START, RunningHub, ScriptedStation, frame_id, question, record, records
 from tests.support import free_port, wait_for, wildsift
-from wildsift.hub import enrolment, fleet, webhook
-from wildsift.hub.inbox import Inbox
-from wildsift.hub.records import read_records
+from wildsift.core.terms import DAY
+from wildsift.hub.access import enrolment
+from wildsift.hub.db.store import Store, reading
+from wildsift.hub.fleet import status, webhook
+from wildsift.hub.fleet.records import read_records
 from wildsift.hub.settings import AlertSettings, StorageSettings
-from wildsift.hub.store import Store, reading
-from wildsift.link.client import Incoming
-from wildsift.link.messages import Ack, CameraHealth, Controls, Health, ModelReport, new_id
-from wildsift.link.topics import topic
-from wildsift.station.store import Store as StationStore
-from wildsift.terms import DAY
+from wildsift.hub.sync.inbox import Inbox
+from wildsift.mqtt.client import Incoming
+from wildsift.mqtt.messages import Ack, CameraHealth, Controls, Health, ModelReport, new_id
+from wildsift.mqtt.topics import topic
+from wildsift.station.db.store import Store as StationStore
 
 SHELF = "/stations/north/frames?camera=ridge&shelf="
 
@@ -252,7 +253,7 @@ def test_what_needs_attention_comes_first(store):
     )
     tell(store, 2 * DAY + 50, asleep=Health(online=False))
     with reading(store.state) as db:
-        found = fleet.survey(db, store.state, AlertSettings(), 2 * DAY + 60)
+        found = status.survey(db, store.state, AlertSettings(), 2 * DAY + 60)
     assert [(one.name, one.state, [c.kind for c in one.concerns]) for one in found] == [
         ("blind", "online", ["silent_camera"]),
         ("full", "online", ["disk"]),

@@ -3,9 +3,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from wildsift.learning import classifier, layout
-from wildsift.learning.classifier import Classifier
-from wildsift.learning.metrics import balanced_accuracy, calibration_error
+from wildsift.learning.empties import classifier, layout
+from wildsift.learning.empties.classifier import Classifier
+from wildsift.learning.empties.metrics import balanced_accuracy, calibration_error
 
 methods = pytest.mark.parametrize("method", ["default", "paper"])
 

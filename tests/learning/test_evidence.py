@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wildsift.learning.evidence import Evidence, find_slips
+from wildsift.learning.empties.evidence import Evidence, find_slips
 
 
 def slips(wrong, right, odds=6.0, still_odds=4.0, frames=1):

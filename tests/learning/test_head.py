@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from wildsift.learning.head import WEIGHT_DECAY, Head, RectifiedAdam
+from wildsift.learning.species.head import WEIGHT_DECAY, Head, RectifiedAdam
 
 
 def test_head_reaches_the_optimum_of_penalized_cross_entropy():

@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import expit, ndtr
 
-from wildsift.learning import species
-from wildsift.learning.prior import Prior
-from wildsift.learning.species import SpeciesModel
-from wildsift.terms import Method, Strategy
+from wildsift.core.terms import Method, Strategy
+from wildsift.learning.species import sound
+from wildsift.learning.species.prior import Prior
+from wildsift.learning.species.sound import SpeciesModel
 
 # Each axis of a toy embedding is one kind of sound. The prior knows the first four.
 TIT, WARBLER, OWL, VOICE, FROG, WIND = range(6)
@@ -82,12 +82,12 @@ def test_emoc_takes_the_greatest_expected_change_summed_over_species():
     vectors = (rng.random((14, 12)) * np.tile([1, 1, 1, 0, 1, 1], 2)).astype(np.float32)
     labels = [{NAMES[0]}, {NAMES[1], NAMES[2]}, set(), {NAMES[0]}]
     unit = PRIOR.embeddings(vectors) / np.linalg.norm(PRIOR.embeddings(vectors), axis=1)[:, None]
-    kernel = np.exp(-cdist(unit, unit, "sqeuclidean") / (2 * species.BANDWIDTH**2))
-    prior = 2 * expit(species.SOFTENING * PRIOR.log_odds(vectors, NAMES)) - 1
+    kernel = np.exp(-cdist(unit, unit, "sqeuclidean") / (2 * sound.BANDWIDTH**2))
+    prior = 2 * expit(sound.SOFTENING * PRIOR.log_odds(vectors, NAMES)) - 1
     targets = np.array([[1 if name in label else -1 for name in NAMES] for label in labels])
 
     def fit(rows, targets):
-        noisy = kernel[np.ix_(rows, rows)] + species.NOISE * np.eye(len(rows))
+        noisy = kernel[np.ix_(rows, rows)] + sound.NOISE * np.eye(len(rows))
         weights = kernel[:, rows] @ np.linalg.inv(noisy)
         return prior + weights @ (targets - prior[rows]), 1 - (weights * kernel[:, rows]).sum(1)
 
@@ -111,13 +111,13 @@ def test_emoc_avoids_what_is_already_asked():
 
 
 def test_suggestions_hold_the_likeliest_species_but_not_their_order(monkeypatch):
-    monkeypatch.setattr(species, "SUGGESTIONS", 2)
+    monkeypatch.setattr(sound, "SUGGESTIONS", 2)
     both = sounds(OWL)[0] + 0.8 * sounds(TIT)[0]
     assert taught([]).suggest(both) == ["Parus major", "Strix aluco"]
 
 
 def test_past_the_limit_a_rare_species_keeps_its_old_labels(monkeypatch):
-    monkeypatch.setattr(species, "MAX_LESSONS", 40)
+    monkeypatch.setattr(sound, "MAX_LESSONS", 40)
     model = taught([(FROG, ["Hyla arborea"])] * 3 + [(TIT, ["Parus major"]), (WIND, [])] * 200)
     assert len(model._labels) == 40
     assert heard(model, FROG, TIT, WIND) == [["Hyla arborea"], ["Parus major"], []]

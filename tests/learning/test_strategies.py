@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 
+from wildsift.core.terms import Strategy
 from wildsift.learning import emoc
 from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.kernel import Gaussian
 from wildsift.learning.strategies import Pool, pick
-from wildsift.terms import Strategy
 
 
 def refuse(*_):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wildsift.learning.threshold import earn_threshold, suspicious_odds
+from wildsift.learning.empties.threshold import earn_threshold, suspicious_odds
 
 EMPTIES = np.linspace(-1.2, -0.8, 11)
 

@@ -3,8 +3,8 @@ from typing import get_args
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wildsift.learning.verdict import KEPT_WITH_BURST, UNTRAINED, Assessment, Case, settle
-from wildsift.terms import Label
+from wildsift.core.terms import Label
+from wildsift.learning.empties.verdict import KEPT_WITH_BURST, UNTRAINED, Assessment, Case, settle
 
 EMPTY = Assessment(-1, 0.01, True, "looks empty")
 ANIMAL = Assessment(1, 0.99, False, "likely an animal")

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.export.validators import read_csv
+from tests.formats.validators import read_csv
 from tests.hub.rig import RunningHub, ScriptedStation
 from tests.station.rig import Rig, sha
 from tests.support import wait_for, wildsift
-from wildsift.database import open_database
-from wildsift.hub import schema as hub_schema
-from wildsift.link.messages import Question, Restore
-from wildsift.station import schema as station_schema
+from wildsift.hub.db import schema as hub_schema
+from wildsift.mqtt.messages import Question, Restore
+from wildsift.station.db import schema as station_schema
+from wildsift.system.database import open_database
 
 STATION, HUB = "state/station.db", "hub/hub.db"
 FORMATS = [(STATION, station_schema.MIGRATIONS), (HUB, hub_schema.MIGRATIONS)]

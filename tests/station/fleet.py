@@ -5,14 +5,15 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from wildsift.hub import frames, labels, requests
-from wildsift.hub.inbox import Inbox
+from wildsift.hub.db.store import Store
+from wildsift.hub.labelling import labels
 from wildsift.hub.settings import StorageSettings
-from wildsift.hub.store import Store
-from wildsift.link.client import Incoming
-from wildsift.link.messages import Controls, new_id, parse_down
-from wildsift.link.outbox import Outbox
-from wildsift.link.topics import parse_topic
+from wildsift.hub.sync import frames, requests
+from wildsift.hub.sync.inbox import Inbox
+from wildsift.mqtt.client import Incoming
+from wildsift.mqtt.messages import Controls, new_id, parse_down
+from wildsift.mqtt.outbox import Outbox
+from wildsift.mqtt.topics import parse_topic
 
 EPOCH = 1_800_000_000.0
 

@@ -7,15 +7,15 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from wildsift.link.messages import Ack, Answer, parse_up
-from wildsift.settings import load_settings
-from wildsift.station.senses import Eye, Senses
+from wildsift.demo.simulator import draw_burst
+from wildsift.media.picture.features import look
+from wildsift.mqtt.messages import Ack, Answer, parse_up
+from wildsift.station.db.status import read_status
+from wildsift.station.db.store import Store
+from wildsift.station.ingest.embedders import Eye, Senses
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
-from wildsift.station.status import read_status
-from wildsift.station.store import Store
-from wildsift.vision.sight import look
-from wildsift.vision.simulator import draw_burst
+from wildsift.system.settings import load_settings
 
 _SIGHTS = {}
 

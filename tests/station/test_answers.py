@@ -5,8 +5,8 @@ import pytest
 
 from tests.station.rig import Rig, sha
 from tests.station.rig import burst as drawn
-from wildsift.link.messages import Answer, Chunk, Fetch, Hello, Media, Question, Records
-from wildsift.link.precedence import supersedes
+from wildsift.mqtt.messages import Answer, Chunk, Fetch, Hello, Media, Question, Records
+from wildsift.mqtt.precedence import supersedes
 
 FRAME = "0" * 64
 

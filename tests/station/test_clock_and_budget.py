@@ -3,10 +3,10 @@ import time
 
 import pytest
 
-from wildsift.station.budget import Budget
+from wildsift.core.terms import DAY
 from wildsift.station.clock import SteadyClock
-from wildsift.station.store import Rank, Store
-from wildsift.terms import DAY
+from wildsift.station.db.store import Rank, Store
+from wildsift.station.uplink.budget import Budget
 
 
 @pytest.fixture

@@ -5,17 +5,17 @@ import itertools
 import shutil
 
 import pytest
+from tests.station.test_keeper import SHORT_OF_SPACE, discarding
 
 from tests.labeller import Labeller
 from tests.station.rig import Rig
-from tests.station.test_keeper import SHORT_OF_SPACE, discarding
 from tests.support import wait_for, wildsift
-from wildsift.database import open_database
-from wildsift.errors import WildsiftError
-from wildsift.folders import QUARANTINE
-from wildsift.link.messages import Restore
-from wildsift.station.status import read_status
-from wildsift.terms import DAY
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import DAY
+from wildsift.mqtt.messages import Restore
+from wildsift.station.db.status import read_status
+from wildsift.system.database import open_database
+from wildsift.system.folders import QUARANTINE
 
 
 def film(folder):

@@ -3,15 +3,15 @@
 import itertools
 
 import pytest
+from tests.station.test_keeper import SHORT_OF_SPACE, deletable, discarding
 
 from tests.station.rig import Rig
-from tests.station.test_keeper import SHORT_OF_SPACE, deletable, discarding
 from tests.station.test_questions import all_labels, answer_all, model
 from tests.support import wildsift
-from wildsift.labels import read_labels
-from wildsift.link.messages import Controls, Interval, ModelReport, Question
-from wildsift.station.vectors import stack
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
+from wildsift.formats.read.labels import read_labels
+from wildsift.mqtt.messages import Controls, Interval, ModelReport, Question
+from wildsift.station.db.vectors import stack
 
 
 def wait_out_questions_and_grace(rig):

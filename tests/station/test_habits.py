@@ -6,17 +6,17 @@ import threading
 from datetime import datetime, timedelta
 
 import pytest
+from tests.station.test_keeper import SHORT_OF_SPACE, deletable, discarding, unlabelled_discard
 
 from tests.station.rig import Rig, burst, sha
-from tests.station.test_keeper import SHORT_OF_SPACE, deletable, discarding, unlabelled_discard
-from wildsift.errors import WildsiftError
-from wildsift.folders import QUARANTINE
-from wildsift.link.messages import Fetch, Media, Question, Records, Restore
-from wildsift.station import keeper
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import DAY
+from wildsift.mqtt.messages import Fetch, Media, Question, Records, Restore
 from wildsift.station.daemon import run_station
+from wildsift.station.db.status import read_ledger
+from wildsift.station.quarantine import quarantine
 from wildsift.station.settings import StationSettings
-from wildsift.station.status import read_ledger
-from wildsift.terms import DAY
+from wildsift.system.folders import QUARANTINE
 
 
 def restored(rig, frame):
@@ -78,7 +78,7 @@ def test_a_frame_taken_out_of_quarantine_by_hand_is_restored_with_its_burst(trai
 
 
 def test_discards_on_a_card_that_is_out_do_not_hold_up_deletion(trained, monkeypatch):
-    monkeypatch.setattr("wildsift.station.deletion._BATCH", 3)
+    monkeypatch.setattr("wildsift.station.quarantine.deletion._BATCH", 3)
     rig = discarding(trained, **SHORT_OF_SPACE)
     surest = sorted(deletable(rig), key=lambda frame: (frame["p_animal"], frame["score"]))
     out = {frame["burst"] for frame in surest[:10]}
@@ -91,7 +91,7 @@ def test_discards_on_a_card_that_is_out_do_not_hold_up_deletion(trained, monkeyp
 
 
 def test_moves_that_fail_do_not_hold_up_a_restore(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(keeper, "_MAX_STUCK", 1)
+    monkeypatch.setattr(quarantine, "_MAX_STUCK", 1)
     rig = trained()
     rig.station.step()
     frame = rig.placed("quarantine")[0]

@@ -8,9 +8,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from tests.station.rig import Rig, burst, sha
-from wildsift.errors import WildsiftError
-from wildsift.link.messages import Records
-from wildsift.vision.decode import MAX_FILE_BYTES
+from wildsift.core.errors import WildsiftError
+from wildsift.media.picture.decode import MAX_FILE_BYTES
+from wildsift.mqtt.messages import Records
 
 
 def bursts_of(rig):
@@ -88,7 +88,7 @@ def test_a_file_replaced_while_it_is_read_counts_as_what_it_became(rig, monkeypa
         path.write_bytes(new)
         return old[:5000] + new[5000:]
 
-    monkeypatch.setattr("wildsift.station.pictures.read_picture", torn)
+    monkeypatch.setattr("wildsift.station.ingest.pictures.read_picture", torn)
     rig.catch_up()
     assert [frame["id"] for frame in rig.store.rows("SELECT id FROM frames")] == [sha(new)]
 

@@ -4,16 +4,16 @@ import os
 import time
 
 import pytest
+from tests.station.test_keeper import SHORT_OF_SPACE, discarding, unlabelled_discard
 
 from tests.station.rig import burst
-from tests.station.test_keeper import SHORT_OF_SPACE, discarding, unlabelled_discard
-from wildsift.errors import WildsiftError
-from wildsift.hub.inbox import Inbox
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import DAY
+from wildsift.hub.db.store import Store as HubStore
 from wildsift.hub.settings import StorageSettings
-from wildsift.hub.store import Store as HubStore
-from wildsift.link.client import Incoming
-from wildsift.link.messages import Media, Question
-from wildsift.terms import DAY
+from wildsift.hub.sync.inbox import Inbox
+from wildsift.mqtt.client import Incoming
+from wildsift.mqtt.messages import Media, Question
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import pytest
 
 from tests.station.fleet import Fleet
 from tests.station.rig import sha
-from wildsift.link.messages import Answer, Controls, Restore, new_id
-from wildsift.station.records import read_records
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
+from wildsift.mqtt.messages import Answer, Controls, Restore, new_id
+from wildsift.station.db.records import read_records
 
 RUNS = int(os.environ.get("WILDSIFT_MISHAP_RUNS", 4))
 STEPS = 40

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from tests.station.rig import sha
-from wildsift.station.moves import Journey, bring_back, set_aside
+from wildsift.station.quarantine.moves import Journey, bring_back, set_aside
 
 FRAME, NEWER = b"the frame", b"a newer picture of the same name"
 

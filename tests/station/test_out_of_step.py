@@ -5,16 +5,16 @@ import os
 import shutil
 
 import pytest
+from tests.station.test_keeper import SHORT_OF_SPACE, discarding
 
 from tests.station.rig import Rig, burst, sha
-from tests.station.test_keeper import SHORT_OF_SPACE, discarding
 from tests.station.test_moves import FRAME, NEWER, Disk, PowerCut
 from tests.support import wildsift
-from wildsift.folders import QUARANTINE
-from wildsift.link.messages import Restore
-from wildsift.station.restore import grant_wishes
-from wildsift.station.state import lock_state
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
+from wildsift.mqtt.messages import Restore
+from wildsift.station.db.lock import lock_state
+from wildsift.station.quarantine.restore import grant_wishes
+from wildsift.system.folders import QUARANTINE
 
 
 def discarded_burst(rig):
@@ -216,7 +216,7 @@ def test_restore_all_covers_what_a_backup_does_not_know(trained):
 @pytest.mark.parametrize("links", [False, True])
 @pytest.mark.parametrize("two_drives", [False, True])
 def test_a_power_cut_while_a_stray_returns_loses_nothing(tmp_path, monkeypatch, two_drives, links):
-    from wildsift.station.moves import hand_back
+    from wildsift.station.quarantine.moves import hand_back
 
     disk = Disk(monkeypatch, two_drives, links and not two_drives)
     for steps in itertools.count():

@@ -8,9 +8,9 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from tests.station.rig import Rig, burst, sha
-from wildsift.link.messages import ModelReport, Question
-from wildsift.station.questions import BATCH, PATIENCE_S
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
+from wildsift.mqtt.messages import ModelReport, Question
+from wildsift.station.questions.selector import BATCH, PATIENCE_S
 
 
 def answer_all(rig, truth, rounds=100):

@@ -4,9 +4,9 @@ import soundfile
 
 from tests.birdnet import birdnet_file
 from tests.station.rig import Rig
-from wildsift.link.messages import Media, Question
-from wildsift.sound.embedder import SoundEmbedder
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
+from wildsift.media.sound.embedder import SoundEmbedder
+from wildsift.mqtt.messages import Media, Question
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.station.rig import burst
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
 
 SHORT_OF_SPACE = {"discard.free_percent": 100, "discard.free_gigabytes": 1e6}
 
@@ -19,7 +19,7 @@ def test_an_animal_behind_an_empty_picture_is_kept(trained, monkeypatch, set_asi
     data = (rig.folder / os.fsdecode(empty["shelf"])).read_bytes() + animal
     with monkeypatch.context() as patch:
         if set_aside_before:  # As version 0.1.0 did.
-            patch.setattr("wildsift.vision.decode.extra_content", lambda data: None)
+            patch.setattr("wildsift.media.picture.decode.extra_content", lambda data: None)
         both = rig.put("two.jpg", data + bytes(set_aside_before))
         rig.catch_up()
     assert rig.frame(both)["place"] == ("quarantine" if set_aside_before else "folder")

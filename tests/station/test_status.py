@@ -3,10 +3,10 @@
 import pytest
 
 from tests.support import wildsift
-from wildsift.link.messages import Interval, ModelReport
-from wildsift.station.budget import Budget
-from wildsift.station.reports import Reports
-from wildsift.station.store import Store
+from wildsift.mqtt.messages import Interval, ModelReport
+from wildsift.station.db.store import Store
+from wildsift.station.uplink.budget import Budget
+from wildsift.station.uplink.reports import Reports
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import pytest
 
 from tests.station.fleet import Fleet
 from tests.station.rig import Rig
-from wildsift.hub.records import read_records
-from wildsift.link.messages import Answer
-from wildsift.station.identity import client_id, instance_id
-from wildsift.station.records import read_records as read_station_records
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
+from wildsift.hub.fleet.records import read_records
+from wildsift.mqtt.messages import Answer
+from wildsift.station.db.records import read_records as read_station_records
+from wildsift.station.uplink.identity import client_id, instance_id
 
 SHORT_OF_SPACE = {"discard.free_percent": 100, "discard.free_gigabytes": 1e6}
 

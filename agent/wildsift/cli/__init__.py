@@ -21,7 +21,7 @@ from wildsift.cli import (
     station,
     status,
 )
-from wildsift.errors import WildsiftError
+from wildsift.core.errors import WildsiftError
 
 app = typer.Typer(
     help="Active learning for wildlife cameras and sound recorders.",

@@ -6,8 +6,8 @@ import typer
 
 from wildsift.cli import options
 from wildsift.cli.export import DeploymentsOption, ProjectOption, export_records, refuse_medium
-from wildsift.errors import WildsiftError
-from wildsift.terms import Method
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import Method
 
 app = typer.Typer()
 
@@ -39,13 +39,13 @@ def classify(
     project: ProjectOption = None,
 ) -> None:
     """Judge every frame of a folder as a station would. Moves nothing; resumes if interrupted."""
-    from wildsift.folders import medium_of
-    from wildsift.tables import save_csv
+    from wildsift.system.folders import medium_of
+    from wildsift.system.tables import save_csv
 
     folder = Path(os.path.abspath(folder))
     _check_arguments(folder, out, labels, format)
     if medium_of(folder) == "sound":
-        from wildsift.study.sound_classify import COLUMNS, classify_recordings
+        from wildsift.offline.sound_classify import COLUMNS, classify_recordings
 
         if region:
             raise WildsiftError("Recorders do not share models. Leave out --region.")
@@ -53,7 +53,7 @@ def classify(
             folder, labels, method, camera_per_subfolder, model, sound_recipe
         )
     else:
-        from wildsift.study.classify import COLUMNS, classify_pictures
+        from wildsift.offline.classify import COLUMNS, classify_pictures
 
         regions = [[camera.strip() for camera in names.split(",")] for names in region or []]
         records, rows, summary = classify_pictures(
@@ -69,8 +69,8 @@ def classify(
 
 def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:
     """A mistake must show now, not after an hour's work."""
-    from wildsift.export.formats import find_format
-    from wildsift.folders import check_folder
+    from wildsift.formats.write.export import find_format
+    from wildsift.system.folders import check_folder
 
     check_folder(folder)
     if format:

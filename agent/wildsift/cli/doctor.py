@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from wildsift.cli import options
-from wildsift.errors import WildsiftError
+from wildsift.core.errors import WildsiftError
 
 app = typer.Typer()
 

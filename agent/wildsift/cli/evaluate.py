@@ -5,8 +5,8 @@ from typing import Annotated, Any, get_args
 import typer
 
 from wildsift.cli import options
-from wildsift.errors import WildsiftError
-from wildsift.terms import Method, Strategy
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import Method, Strategy
 
 app = typer.Typer()
 
@@ -49,7 +49,7 @@ def evaluate(
     sound_recipe: options.SoundRecipe = "birdnet-v2.4",
 ) -> None:
     """Measure on your labels how fast each method learns."""
-    from wildsift.sound.annotations import are_of_sound
+    from wildsift.formats.read.annotations import are_of_sound
 
     methods = _choices("method", method, Method) or ["default", "paper"]
     strategies = _choices("strategy", strategy, Strategy)
@@ -58,7 +58,7 @@ def evaluate(
     of_sound = are_of_sound(labels)
     _prepare(out)
     if of_sound:
-        from wildsift.study import sound_evaluate, sound_report
+        from wildsift.offline.evaluate import sound, sound_report
 
         if lone or camera_per_subfolder or megadetector:
             raise WildsiftError(
@@ -66,13 +66,13 @@ def evaluate(
                 " and --megadetector."
             )
         rounds = -(-(queries or 500) // 10)  # Sound asks ten questions a round.
-        heard = sound_evaluate.evaluate_recordings(
+        heard = sound.evaluate_recordings(
             labels, folder, methods, strategies, runs, rounds, seed, model, sound_recipe
         )
         lines = sound_report.write_report(heard, out)
     else:
-        from wildsift.study.evaluate import Plan, evaluate_pictures
-        from wildsift.study.report import write_report
+        from wildsift.offline.evaluate.pictures import Plan, evaluate_pictures
+        from wildsift.offline.evaluate.report import write_report
 
         strategies = list(dict.fromkeys([*(strategies or ["emoc"]), "random"]))
         plan = Plan(methods, strategies, runs, queries or 150, seed, lone, camera_per_subfolder)

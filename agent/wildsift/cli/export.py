@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wildsift.errors import WildsiftError
-from wildsift.hub.schema import FILE as HUB_FILE
-from wildsift.hub.words import plural
-from wildsift.paths import existing_state
-from wildsift.station.schema import FILE as STATION_FILE
+from wildsift.core.errors import WildsiftError
+from wildsift.hub.db.schema import FILE as HUB_FILE
+from wildsift.hub.fleet.words import plural
+from wildsift.station.db.schema import FILE as STATION_FILE
+from wildsift.system.paths import existing_state
 
 if TYPE_CHECKING:
-    from wildsift.records import Deployment, Record
+    from wildsift.core.records import Deployment, Record
 
 app = typer.Typer()
 
@@ -52,9 +52,9 @@ def export(
     refuse_medium(out)
     state = state or existing_state()
     if not hub and _means_station(state):
-        from wildsift.station.records import read_deployments, read_records
+        from wildsift.station.db.records import read_deployments, read_records
     elif (state / HUB_FILE).exists() or hub:
-        from wildsift.hub.records import read_deployments, read_records
+        from wildsift.hub.fleet.records import read_deployments, read_records
     else:
         raise WildsiftError(f"There is no {STATION_FILE} or {HUB_FILE} in {state}. Check --state.")
     if out.resolve() in (state.resolve() / STATION_FILE, state.resolve() / HUB_FILE):
@@ -64,7 +64,7 @@ def export(
 
 def refuse_medium(out: Path) -> None:
     """A shell pattern after --out, or a slip of the tab key, must not cost a picture."""
-    from wildsift.folders import is_medium
+    from wildsift.system.folders import is_medium
 
     if is_medium(out.name, "picture") or is_medium(out.name, "sound"):
         raise WildsiftError(f"{out} is the name of a picture or recording. Choose another --out.")
@@ -72,8 +72,8 @@ def refuse_medium(out: Path) -> None:
 
 def _means_station(state: Path) -> bool:
     """A station that has seen nothing does not hide the hub in its folder."""
-    from wildsift.hub.enrolment import enrolled_stations
-    from wildsift.station.records import read_records
+    from wildsift.hub.access.enrolment import enrolled_stations
+    from wildsift.station.db.records import read_records
 
     if not (state / STATION_FILE).exists():
         return False
@@ -94,11 +94,11 @@ def export_records(
     project_file: Path | None,
     out: Path,
 ) -> None:
-    from wildsift.export.camtrap import MissingFactsError
-    from wildsift.export.deployments import read_deployments
-    from wildsift.export.formats import write_export
-    from wildsift.export.project import Project
-    from wildsift.settings import load_settings
+    from wildsift.formats.read.deployments import read_deployments
+    from wildsift.formats.read.project import Project
+    from wildsift.formats.write.camtrap import MissingFactsError
+    from wildsift.formats.write.export import write_export
+    from wildsift.system.settings import load_settings
 
     if deployments_file:
         if deployments_file.resolve() in (out.resolve(), out.resolve() / "deployments.csv"):

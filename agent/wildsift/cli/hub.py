@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wildsift.errors import WildsiftError
+from wildsift.core.errors import WildsiftError
 
 if TYPE_CHECKING:
     from wildsift.hub.settings import HubSettings
@@ -24,7 +24,7 @@ def _settings(
 ) -> "HubSettings":
     """Options count before a subcommand as well as after it."""
     from wildsift.hub.settings import HubSettings
-    from wildsift.settings import load_settings
+    from wildsift.system.settings import load_settings
 
     outer_config, outer_flags = context.obj
     given = {key: value for key, value in flags.items() if value is not None}
@@ -50,7 +50,7 @@ def hub(
     context.obj = config, {"broker.url": broker, "state": state, "port": port}
     if context.invoked_subcommand is None:
         from wildsift.hub.server import run_hub
-        from wildsift.service import stop_on_signals
+        from wildsift.system.systemd import stop_on_signals
 
         run_hub(_settings(context, None, {}), stop_on_signals(), service=True)
 
@@ -64,7 +64,7 @@ def user(
     state: State = None,
 ) -> None:
     """Add a user or set a new password. It is asked for, or read from standard input."""
-    from wildsift.hub import accounts
+    from wildsift.hub.access import accounts
 
     folder = _settings(context, config, {"state": state}).state
     if name is None and remove:
@@ -99,7 +99,7 @@ def enroll(
     state: State = None,
 ) -> None:
     """Admit a station, and write its config and credentials. The first sets up the broker."""
-    from wildsift.hub import enrolment
+    from wildsift.hub.access import enrolment
 
     settings = _settings(context, config, {"state": state, "broker.url": broker})
     out = out or Path(name)
@@ -123,7 +123,7 @@ def revoke(
     state: State = None,
 ) -> None:
     """Shut a station out. Its records stay, and enrolling it again lets it back in."""
-    from wildsift.hub import enrolment
+    from wildsift.hub.access import enrolment
 
     settings = _settings(context, config, {"state": state})
     enrolment.revoke(settings.state, name)

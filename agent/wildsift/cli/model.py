@@ -17,7 +17,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a model and print its path. A damaged one is replaced."""
-    from wildsift.modelkit.models import ensure_model
+    from wildsift.models.cache import ensure_model
 
     path = ensure_model(name)
     if out is not None:
@@ -32,8 +32,8 @@ def info(
     name: Annotated[str | None, typer.Argument(help="One model, instead of all.")] = None,
 ) -> None:
     """Show each model's source, licence and state. Fetches nothing."""
-    from wildsift.modelkit.models import cached_path, how_to_get, is_intact
-    from wildsift.modelkit.recipe import load_recipe, recipe_names
+    from wildsift.models.cache import cached_path, how_to_get, is_intact
+    from wildsift.models.recipe import load_recipe, recipe_names
 
     for recipe in map(load_recipe, [name] if name else recipe_names()):
         path = cached_path(recipe)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wildsift.terms import Method, Strategy
+from wildsift.core.terms import Method, Strategy
 
 FOLDER_HELP = "A camera's folder, or a recorder's if it holds only recordings."
 
@@ -27,7 +27,7 @@ DryRun = Annotated[bool | None, typer.Option("--dry-run", help="Only report; mov
 
 def folder_flags(folders: list[Path] | None, model: Path | None) -> dict[str, object]:
     """Folders on the command line take the place of all those in the settings."""
-    from wildsift.folders import medium_of
+    from wildsift.system.folders import medium_of
 
     if not folders:
         return {"model": model}

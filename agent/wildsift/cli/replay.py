@@ -29,13 +29,13 @@ def replay(
     """See what a station would save and lose on labelled pictures."""
     from contextlib import nullcontext
 
-    from wildsift.progress import progress_bar
-    from wildsift.settings import load_settings
-    from wildsift.station.senses import load_senses
+    from wildsift.offline.replay import season
+    from wildsift.offline.replay.arrivals import read_arrivals, remembering
+    from wildsift.offline.replay.outcome import as_json, describe
+    from wildsift.station.ingest.embedders import load_senses
     from wildsift.station.settings import StationSettings
-    from wildsift.study import replay
-    from wildsift.study.arrivals import read_arrivals, remembering
-    from wildsift.study.outcome import as_json, describe
+    from wildsift.system.progress import progress_bar
+    from wildsift.system.settings import load_settings
 
     flags = {
         "cameras": [folder or labels.parent],
@@ -49,13 +49,13 @@ def replay(
     arrivals = read_arrivals(labels, folder, settings)
     eye = load_senses(settings).eye
     assert eye
-    habits = replay.Habits(answers, delay_days, wrong)
+    habits = season.Habits(answers, delay_days, wrong)
     with (
         remembering(eye) if runs > 1 else nullcontext(eye) as eye,
         progress_bar("Replaying", runs * sum(len(burst.files) for burst in arrivals)) as advance,
     ):
         outcomes = [
-            replay.replay(arrivals, settings, eye, habits, seed + run, advance)
+            season.replay(arrivals, settings, eye, habits, seed + run, advance)
             for run in range(runs)
         ]
     if json:

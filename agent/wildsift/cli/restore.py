@@ -8,9 +8,9 @@ import typer
 
 from wildsift.cli import options
 from wildsift.cli.status import printable
-from wildsift.errors import WildsiftError
-from wildsift.hub.words import plural
-from wildsift.paths import existing_state
+from wildsift.core.errors import WildsiftError
+from wildsift.hub.fleet.words import plural
+from wildsift.system.paths import existing_state
 
 app = typer.Typer()
 
@@ -42,8 +42,8 @@ def restore(
 
     Their whole bursts return, and are kept for good.
     """
-    from wildsift.folders import readable
-    from wildsift.station import restore as restoring
+    from wildsift.station.quarantine import restore as restoring
+    from wildsift.system.folders import readable
 
     if not (names or everything or camera or since or until or only_list):
         raise WildsiftError("Say what to restore: file names, --camera, --since, --until or --all.")

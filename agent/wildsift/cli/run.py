@@ -32,9 +32,9 @@ def run(
 ) -> None:
     """Run a station, a broker and the dashboard on this machine."""
     from wildsift.deploy.local import run_locally
-    from wildsift.service import stop_on_signals
-    from wildsift.settings import load_settings
     from wildsift.station.settings import StationSettings
+    from wildsift.system.settings import load_settings
+    from wildsift.system.systemd import stop_on_signals
 
     flags = options.station_flags(
         folders, state, labels, model, method, strategy, camera_per_subfolder, dry_run
@@ -53,6 +53,6 @@ def demo(
 ) -> None:
     """Try it all with a simulated camera."""
     from wildsift.deploy.local import run_demo
-    from wildsift.service import stop_on_signals
+    from wildsift.system.systemd import stop_on_signals
 
     run_demo(state, model, port, stop_on_signals())

@@ -22,10 +22,10 @@ def station(
     dry_run: options.DryRun = None,
 ) -> None:
     """Watch folders, ask over MQTT, and set empty frames aside."""
-    from wildsift.service import stop_on_signals
-    from wildsift.settings import load_settings
     from wildsift.station.daemon import run_station
     from wildsift.station.settings import StationSettings
+    from wildsift.system.settings import load_settings
+    from wildsift.system.systemd import stop_on_signals
 
     flags = options.station_flags(
         folders, state, labels, model, method, strategy, camera_per_subfolder, dry_run

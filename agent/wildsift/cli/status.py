@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from wildsift.cli import options
-from wildsift.errors import WildsiftError
-from wildsift.hub import words
-from wildsift.hub.schema import FILE as HUB_FILE
-from wildsift.paths import existing_state
-from wildsift.station.schema import FILE as STATION_FILE
+from wildsift.core.errors import WildsiftError
+from wildsift.hub.db.schema import FILE as HUB_FILE
+from wildsift.hub.fleet import words
+from wildsift.station.db.schema import FILE as STATION_FILE
+from wildsift.system.paths import existing_state
 
 app = typer.Typer()
 
@@ -24,13 +24,13 @@ def status(
     ledger: Annotated[bool, typer.Option("--ledger", help="List deleted frames as CSV.")] = False,
 ) -> None:
     """Show what a station has done and what it waits for."""
-    from wildsift.station.status import LEDGER_COLUMNS, read_ledger, read_status
+    from wildsift.station.db.status import LEDGER_COLUMNS, read_ledger, read_status
 
     state = state or existing_state()
     if (state / HUB_FILE).exists() and not (state / STATION_FILE).exists():
         raise WildsiftError(f"{state} is a hub's, not a station's. Its dashboard shows the fleet.")
     if ledger:
-        from wildsift.tables import write_csv
+        from wildsift.system.tables import write_csv
 
         write_csv(sys.stdout, LEDGER_COLUMNS, map(tuple, read_ledger(state)))
     elif as_json:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import tomlkit
 
 from wildsift import SHIPPED
+from wildsift.core.errors import WildsiftError
 from wildsift.deploy import layout, needs
-from wildsift.errors import WildsiftError
-from wildsift.folders import medium_of
-from wildsift.modelkit.runtime import open_interpreter
-from wildsift.settings import load_settings
+from wildsift.models.runtime import open_interpreter
 from wildsift.station.settings import StationSettings
+from wildsift.system.folders import medium_of
+from wildsift.system.settings import load_settings
 
 
 class Config(NamedTuple):

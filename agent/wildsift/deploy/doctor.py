@@ -17,23 +17,23 @@ from pathlib import Path
 import numpy as np
 
 from wildsift import SHIPPED
+from wildsift.core.errors import UnreadableError, WildsiftError
+from wildsift.demo.simulator import draw_burst
 from wildsift.deploy import layout, needs, rights
 from wildsift.deploy.probe import check_link
 from wildsift.deploy.results import Result
 from wildsift.deploy.unit import installed_user, missing_views
-from wildsift.errors import UnreadableError, WildsiftError
-from wildsift.folders import is_medium, walk
-from wildsift.modelkit.models import cached_path, is_intact
-from wildsift.modelkit.recipe import load_recipe
-from wildsift.settings import load_settings
-from wildsift.sound.embedder import SEGMENT_S, SoundEmbedder
-from wildsift.station.cameras import check_apart
-from wildsift.station.deletion import space_floor
+from wildsift.media.picture.decode import read_picture
+from wildsift.media.picture.embedder import Embedder
+from wildsift.media.picture.features import look
+from wildsift.media.sound.embedder import SEGMENT_S, SoundEmbedder
+from wildsift.models.cache import cached_path, is_intact
+from wildsift.models.recipe import load_recipe
+from wildsift.station.ingest.cameras import check_apart
+from wildsift.station.quarantine.deletion import space_floor
 from wildsift.station.settings import DiscardSettings, StationSettings
-from wildsift.vision.decode import read_picture
-from wildsift.vision.embedder import Embedder
-from wildsift.vision.sight import look
-from wildsift.vision.simulator import draw_burst
+from wildsift.system.folders import is_medium, walk
+from wildsift.system.settings import load_settings
 
 
 def examine(

@@ -12,15 +12,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from wildsift.core.errors import WildsiftError
 from wildsift.deploy import layout, needs, rights
 from wildsift.deploy.config import Config
 from wildsift.deploy.unit import installed_user, render_unit
-from wildsift.errors import WildsiftError
-from wildsift.folders import check_folder
-from wildsift.modelkit.models import ensure_model, is_intact
-from wildsift.modelkit.recipe import load_recipe
-from wildsift.station.cameras import check_apart
+from wildsift.models.cache import ensure_model, is_intact
+from wildsift.models.recipe import load_recipe
+from wildsift.station.ingest.cameras import check_apart
 from wildsift.station.settings import StationSettings
+from wildsift.system.folders import check_folder
 
 
 class Step(NamedTuple):

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
-from wildsift.modelkit.models import cached_path
-from wildsift.modelkit.recipe import load_recipe
-from wildsift.paths import INSTALLED_STATE, cache_folder
+from wildsift.models.cache import cached_path
+from wildsift.models.recipe import load_recipe
+from wildsift.system.paths import INSTALLED_STATE, cache_folder
 
 Role = Literal["station", "hub"]
 

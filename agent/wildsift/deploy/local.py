@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 from wildsift.hub.server import run_hub
 from wildsift.hub.settings import HubSettings
-from wildsift.link.broker import embedded_broker
-from wildsift.link.client import Link
-from wildsift.settings import load_settings
+from wildsift.mqtt.broker import embedded_broker
+from wildsift.mqtt.client import Link
 from wildsift.station.daemon import run_station
 from wildsift.station.settings import StationSettings
+from wildsift.system.settings import load_settings
 
 # The daily limit spares a link and a person with a hundred stations. Here neither is at stake.
 QUESTIONS_PER_DAY = 1000
@@ -52,7 +52,7 @@ def run_locally(
 
 
 def run_demo(state: Path | None, model: Path | None, port: int, stop: threading.Event) -> None:
-    from wildsift.vision.simulator import simulate_camera
+    from wildsift.demo.simulator import simulate_camera
 
     with TemporaryDirectory(prefix="wildsift-demo-") as scratch:
         state = (state or Path(scratch)).absolute()

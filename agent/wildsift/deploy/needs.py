@@ -7,8 +7,8 @@ from typing import NamedTuple
 from wildsift import SHIPPED
 from wildsift.deploy.layout import Role
 from wildsift.hub.settings import HubSettings
-from wildsift.modelkit.recipe import load_recipe
-from wildsift.sound.recipe import sound_recipe
+from wildsift.media.sound.recipe import sound_recipe
+from wildsift.models.recipe import load_recipe
 from wildsift.station.settings import StationSettings
 
 Settings = StationSettings | HubSettings

@@ -12,16 +12,16 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import DAY
 from wildsift.deploy.needs import Settings
 from wildsift.deploy.results import Result
-from wildsift.errors import WildsiftError
-from wildsift.hub.broker import broker_for, lacks_broker
-from wildsift.link.client import Link
-from wildsift.link.messages import Ack, Hello, Json, Records, new_id
-from wildsift.link.settings import BrokerSettings
-from wildsift.link.topics import topic
+from wildsift.hub.access.broker import broker_for, lacks_broker
+from wildsift.mqtt.client import Link
+from wildsift.mqtt.messages import Ack, Hello, Json, Records, new_id
+from wildsift.mqtt.settings import BrokerSettings
+from wildsift.mqtt.topics import topic
 from wildsift.station.settings import StationSettings
-from wildsift.terms import DAY
 
 PATIENCE_S = 15.0
 

@@ -8,10 +8,10 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from wildsift.core.errors import WildsiftError
 from wildsift.deploy import layout
 from wildsift.deploy.needs import Need
-from wildsift.errors import WildsiftError
-from wildsift.folders import QUARANTINE
+from wildsift.system.folders import QUARANTINE
 
 _SYSTEM = ("/boot", "/dev", "/etc", "/proc", "/sys", "/usr")
 

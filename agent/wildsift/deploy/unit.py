@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from wildsift import SHIPPED
+from wildsift.core.errors import WildsiftError
 from wildsift.deploy import layout
 from wildsift.deploy.needs import Need
-from wildsift.errors import WildsiftError
 
 
 def render_unit(role: layout.Role, user: str, needs: Iterable[Need]) -> str:

@@ -9,19 +9,19 @@ from contextlib import closing
 
 import uvicorn
 
-from wildsift.errors import WildsiftError
-from wildsift.hub.accounts import Doorkeeper, read_users
-from wildsift.hub.broker import run_mosquitto
-from wildsift.hub.enrolment import own_address
-from wildsift.hub.exchange import Exchange
-from wildsift.hub.queue import Queue
+from wildsift.core.errors import WildsiftError
+from wildsift.hub.access.accounts import Doorkeeper, read_users
+from wildsift.hub.access.broker import run_mosquitto
+from wildsift.hub.access.enrolment import own_address
+from wildsift.hub.db.store import Store
+from wildsift.hub.fleet.webhook import run_webhook
+from wildsift.hub.labelling.queue import Queue
 from wildsift.hub.settings import HubSettings
-from wildsift.hub.store import Store
+from wildsift.hub.sync.exchange import Exchange
 from wildsift.hub.web.app import create_app
 from wildsift.hub.web.context import Hub
 from wildsift.hub.web.link import OneTimeLink
-from wildsift.hub.webhook import run_webhook
-from wildsift.service import Watchdog, notify
+from wildsift.system.systemd import Watchdog, notify
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from wildsift.link.settings import BrokerSettings, is_loopback
-from wildsift.paths import default_state
-from wildsift.settings import Section, SettingPath
+from wildsift.mqtt.settings import BrokerSettings, is_loopback
+from wildsift.system.paths import default_state
+from wildsift.system.settings import Section, SettingPath
 
 Positive = Annotated[float, Field(gt=0)]
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from wildsift.terms import Strategy
+from wildsift.core.terms import Strategy
 
 Array = NDArray[Any]
 Picks = list[tuple[int, float]]  # Index into the pool, and the worth of an answer from 0 to 1.

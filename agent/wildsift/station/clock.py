@@ -7,7 +7,7 @@ before a deletion must survive that, so they count seconds that the station has 
 import time
 from collections.abc import Callable
 
-from wildsift.terms import DAY
+from wildsift.core.terms import DAY
 
 Clock = Callable[[], float]
 

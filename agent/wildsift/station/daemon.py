@@ -9,19 +9,19 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from wildsift.errors import WildsiftError
-from wildsift.folders import check_folder
-from wildsift.service import Watchdog, notify
-from wildsift.station.cameras import watched_folders
-from wildsift.station.reserve import keep_reserve, open_with_room, spend_reserve
-from wildsift.station.restore import grant_wishes
-from wildsift.station.schema import FILE
-from wildsift.station.senses import Senses, load_senses
+from wildsift.core.errors import WildsiftError
+from wildsift.station.db.lock import lock_state
+from wildsift.station.db.reserve import keep_reserve, open_with_room, spend_reserve
+from wildsift.station.db.schema import FILE
+from wildsift.station.ingest.cameras import watched_folders
+from wildsift.station.ingest.embedders import Senses, load_senses
+from wildsift.station.ingest.watcher import Watcher
+from wildsift.station.quarantine.restore import grant_wishes
 from wildsift.station.settings import StationSettings
-from wildsift.station.state import lock_state
 from wildsift.station.station import Station
-from wildsift.station.uplink import Uplink
-from wildsift.station.watcher import Watcher
+from wildsift.station.uplink.connection import Uplink
+from wildsift.system.folders import check_folder
+from wildsift.system.systemd import Watchdog, notify
 
 log = logging.getLogger(__name__)
 

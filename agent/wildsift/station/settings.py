@@ -7,12 +7,12 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from wildsift.link.settings import BrokerSettings
-from wildsift.link.topics import StationName
-from wildsift.paths import default_state
-from wildsift.records import Deployment, Name
-from wildsift.settings import Section, SettingPath
-from wildsift.terms import Method, Strategy
+from wildsift.core.records import Deployment, Name
+from wildsift.core.terms import Method, Strategy
+from wildsift.mqtt.settings import BrokerSettings
+from wildsift.mqtt.topics import StationName
+from wildsift.system.paths import default_state
+from wildsift.system.settings import Section, SettingPath
 
 
 def _host_name() -> str:

@@ -6,30 +6,30 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from wildsift.link.messages import Ack, Health, Json
-from wildsift.station.asking import Asking
-from wildsift.station.budget import Budget
-from wildsift.station.cameras import watched_folders
-from wildsift.station.controls import as_held_back, controls_in_force, held_back
-from wildsift.station.deletion import Deleter
-from wildsift.station.exhibits import Exhibits
-from wildsift.station.health import check_health
-from wildsift.station.inbox import Inbox
-from wildsift.station.intake import Intake
-from wildsift.station.keeper import Keeper
-from wildsift.station.labels_file import LabelsFile
-from wildsift.station.learner import Learner, Scope
-from wildsift.station.learners import Learners
-from wildsift.station.media import pipelines, time_readers
-from wildsift.station.questions import Questions
-from wildsift.station.reports import Reports
-from wildsift.station.senses import Senses
+from wildsift.core.terms import DAY
+from wildsift.mqtt.messages import Ack, Health, Json
+from wildsift.station.db.store import Store
+from wildsift.station.ingest.cameras import watched_folders
+from wildsift.station.ingest.embedders import Senses
+from wildsift.station.ingest.intake import Intake
+from wildsift.station.ingest.media import pipelines, time_readers
+from wildsift.station.quarantine.deletion import Deleter
+from wildsift.station.quarantine.quarantine import Keeper
+from wildsift.station.questions.labels_file import LabelsFile
+from wildsift.station.questions.open_questions import Asking
+from wildsift.station.questions.previews import Exhibits
+from wildsift.station.questions.selector import Questions
+from wildsift.station.scoring.learner import Learner, Scope
+from wildsift.station.scoring.model_cache import Learners
+from wildsift.station.scoring.verdicts import settle_bursts
 from wildsift.station.settings import StationSettings
-from wildsift.station.store import Store
-from wildsift.station.sync import Sync
-from wildsift.station.transfers import Transfers
-from wildsift.station.verdicts import settle_bursts
-from wildsift.terms import DAY
+from wildsift.station.uplink.budget import Budget
+from wildsift.station.uplink.catch_up import Sync
+from wildsift.station.uplink.controls import as_held_back, controls_in_force, held_back
+from wildsift.station.uplink.health import check_health
+from wildsift.station.uplink.inbox import Inbox
+from wildsift.station.uplink.reports import Reports
+from wildsift.station.uplink.transfers import Transfers
 
 SLICE_S = 0.5  # Of frames between two commits, and so between two looks at the link.
 ASK_DESPITE_BACKLOG_S = 120.0

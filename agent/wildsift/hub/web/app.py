@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from wildsift.errors import WildsiftError
+from wildsift.core.errors import WildsiftError
 from wildsift.hub.web import browsing, downloads, labelling, login, stations
 from wildsift.hub.web.context import Hub, render
 from wildsift.hub.web.guard import Guard

@@ -6,9 +6,12 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Response
 
-from wildsift.hub import cameras, frames, media, questions, requests
-from wildsift.hub.cameras import Camera, Shelf
-from wildsift.hub.store import Database
+from wildsift.core.terms import Light
+from wildsift.hub.db.store import Database
+from wildsift.hub.fleet import cameras
+from wildsift.hub.fleet.cameras import Camera, Shelf
+from wildsift.hub.labelling import questions
+from wildsift.hub.sync import frames, media, requests
 from wildsift.hub.web import cards
 from wildsift.hub.web.context import (
     Visit,
@@ -20,8 +23,7 @@ from wildsift.hub.web.context import (
 )
 from wildsift.hub.web.labelling import Page
 from wildsift.hub.web.stations import media_of
-from wildsift.link.messages import MAX_PAYLOAD_BYTES, Answer
-from wildsift.terms import Light
+from wildsift.mqtt.messages import MAX_PAYLOAD_BYTES, Answer
 
 router = APIRouter()
 

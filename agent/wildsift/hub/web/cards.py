@@ -3,10 +3,12 @@
 import sqlite3
 from typing import Any
 
-from wildsift.export.finding import LIKELY
-from wildsift.hub import frames, media, questions, requests, species, words
-from wildsift.hub.store import Database
-from wildsift.records import Record
+from wildsift.core.finding import LIKELY
+from wildsift.core.records import Record
+from wildsift.hub.db.store import Database
+from wildsift.hub.fleet import words
+from wildsift.hub.labelling import questions, species
+from wildsift.hub.sync import frames, media, requests
 
 MAX_SUGGESTIONS = 12
 

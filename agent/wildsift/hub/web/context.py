@@ -11,13 +11,15 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wildsift.hub import frames, queue, words
-from wildsift.hub.accounts import Doorkeeper
-from wildsift.hub.broker import lacks_broker
-from wildsift.hub.exchange import Exchange
-from wildsift.hub.fleet import Status, survey
+from wildsift.hub.access.accounts import Doorkeeper
+from wildsift.hub.access.broker import lacks_broker
+from wildsift.hub.db.store import Database, Store, reading
+from wildsift.hub.fleet import words
+from wildsift.hub.fleet.status import Status, survey
+from wildsift.hub.labelling import queue
 from wildsift.hub.settings import HubSettings
-from wildsift.hub.store import Database, Store, reading
+from wildsift.hub.sync import frames
+from wildsift.hub.sync.exchange import Exchange
 from wildsift.hub.web.link import OneTimeLink
 
 _templates = Environment(

@@ -12,13 +12,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from wildsift.errors import WildsiftError
-from wildsift.export import deployments as deployment_table
-from wildsift.export.formats import FORMATS, find_format, write_export
-from wildsift.export.project import CaptureMethod, Project, SamplingDesign
-from wildsift.hub.records import read_deployments, read_records
+from wildsift.core.errors import WildsiftError
+from wildsift.core.records import Deployment
+from wildsift.formats.read import deployments as deployment_table
+from wildsift.formats.read.project import CaptureMethod, Project, SamplingDesign
+from wildsift.formats.write.export import FORMATS, find_format, write_export
+from wildsift.hub.fleet.records import read_deployments, read_records
 from wildsift.hub.web.context import Visiting
-from wildsift.records import Deployment
 
 router = APIRouter()
 

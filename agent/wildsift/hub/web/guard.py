@@ -11,10 +11,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wildsift.hub.accounts import session_person
-from wildsift.hub.store import reading
+from wildsift.hub.access.accounts import session_person
+from wildsift.hub.db.store import reading
 from wildsift.hub.web.context import Hub, see
-from wildsift.link.settings import is_loopback
+from wildsift.mqtt.settings import is_loopback
 
 MAX_BODY_BYTES = 64_000
 

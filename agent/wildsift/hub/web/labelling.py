@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, HTTPException, Query, Response
 from pydantic import BaseModel, Field, StringConstraints
 
-from wildsift.hub import frames, labels, media, queue, requests, species
+from wildsift.core.records import Record
+from wildsift.core.terms import Label, Medium
+from wildsift.hub.labelling import labels, queue, species
+from wildsift.hub.sync import frames, media, requests
 from wildsift.hub.web import cards
 from wildsift.hub.web.context import Visiting, find_changeable, find_frame
-from wildsift.link.messages import Answer
-from wildsift.link.topics import StationName
-from wildsift.records import Record
-from wildsift.terms import Label, Medium
+from wildsift.mqtt.messages import Answer
+from wildsift.mqtt.topics import StationName
 
 router = APIRouter()
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from wildsift.hub import accounts
+from wildsift.hub.access import accounts
 from wildsift.hub.web.context import Hub, Visiting, render, see
 
 router = APIRouter()

@@ -5,15 +5,17 @@ from typing import Annotated, Any, get_args
 from fastapi import APIRouter, Form, Response
 from markupsafe import Markup
 
-from wildsift.hub import cameras, requests, species
-from wildsift.hub.cameras import Camera, Daily
-from wildsift.hub.fleet import Status
-from wildsift.hub.store import Database
+from wildsift.core.terms import Light, Medium
+from wildsift.hub.db.store import Database
+from wildsift.hub.fleet import cameras
+from wildsift.hub.fleet.cameras import Camera, Daily
+from wildsift.hub.fleet.status import Status
+from wildsift.hub.labelling import species
+from wildsift.hub.sync import requests
 from wildsift.hub.web.context import Visiting, check_not_revoked, see
 from wildsift.hub.web.labelling import Page
-from wildsift.link.messages import Controls, ModelReport
-from wildsift.plots import Line, bar_chart, line_chart
-from wildsift.terms import Light, Medium
+from wildsift.mqtt.messages import Controls, ModelReport
+from wildsift.results.plots import Line, bar_chart, line_chart
 
 router = APIRouter()
 

@@ -1,0 +1,1 @@
+"""The terms, records and rules that every part shares. No I/O."""

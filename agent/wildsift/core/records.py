@@ -1,0 +1,76 @@
+"""What is known about a frame and its camera: the form that is reported, stored and exported."""
+
+import hashlib
+from datetime import datetime
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from wildsift.core.terms import Label, Light, Medium, Place, Verdict
+
+FrameId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
+Text = Annotated[str, StringConstraints(max_length=4096)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def segment_id(recording: str, index: int) -> str:
+    """The first segment of a recording has the file's own id, and the others derive from it."""
+    return hashlib.sha256(f"{recording}:{index}".encode()).hexdigest() if index else recording
+
+
+class Record(BaseModel):
+    """One picture, or one segment of a recording."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    frame: FrameId
+    version: Count = 0  # Rises with every change, so the highest wins.
+    camera: Name  # A recorder counts as a camera.
+    file: Text  # Relative to the camera's folder, with forward slashes.
+    medium: Medium = "picture"
+    light: Light | None = None
+    burst: Count  # Unique within a station. The segments of a recording share one.
+    taken: datetime  # Without an offset it is the camera's own clock, uncorrected.
+    size: Count = 0
+    width: Count = 0
+    height: Count = 0
+    start_s: float | None = None  # From `taken`, the start of the recording.
+    end_s: float | None = None
+
+    verdict: Verdict = "keep"
+    reason: Text = ""
+    place: Place = "folder"
+    model: Text = ""  # The model behind p_animal and detections.
+    p_animal: Share | None = None
+    detections: dict[Name, Share] = {}  # Sound: scientific name to probability.
+
+    restored: bool = False  # A person has asked to keep it for good.
+    label: Label | None = None
+    revision: Count | None = None  # Of the label: 0 if it came without one.
+    species: list[Name] = []
+    labelled_by: Name | None = None
+    labelled_at: datetime | None = None
+
+
+class Deployment(BaseModel):
+    """Where and when a camera stood. Any fact may be unknown."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    place: Name | None = None
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    time_zone: ZoneInfo | None = None
+    clock_follows_daylight_saving: bool = False  # A Pi's does; a trail camera's does not.
+    clock_correction_s: Annotated[float, Field(ge=-4e9, le=4e9)] = 0  # Added on export.
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.start and self.end and self.end.date() < self.start.date():
+            raise ValueError("end is before start")
+        return self

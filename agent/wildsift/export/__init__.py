@@ -1,1 +1,0 @@
-"""Records in the formats of ecologists' own tools, one file a format."""

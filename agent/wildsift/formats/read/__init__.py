@@ -1,0 +1,1 @@
+"""Labels, tables and documents as people and other tools save them."""

@@ -1,0 +1,53 @@
+"""MegaDetector's output format 1.6, which Timelapse opens."""
+
+from pathlib import Path
+
+from wildsift import __version__
+from wildsift.core.finding import LIKELY
+from wildsift.formats.write.dataset import Dataset, Entry
+from wildsift.formats.write.jsonfile import write_json
+
+CATEGORIES = {"animal": "1", "person": "2", "vehicle": "3"}
+WHOLE_FRAME = [0.0, 0.0, 1.0, 1.0]  # The format has no detection without a box.
+
+
+def write_megadetector(dataset: Dataset, out: Path) -> None:
+    species = {name: str(number) for number, name in enumerate(dataset.species)}
+    # Review tools choose thresholds by the detector's name unless the file gives them.
+    thresholds = {"typical_detection_threshold": LIKELY, "conservative_detection_threshold": 0.05}
+    document: dict[str, object] = {
+        "info": {
+            "format_version": "1.6",
+            "detector": f"wildsift {__version__}",
+            "detector_metadata": thresholds,
+        },
+        "detection_categories": {number: name for name, number in CATEGORIES.items()},
+    }
+    if species:
+        document["classification_categories"] = {number: name for name, number in species.items()}
+    write_json(out, document | {"images": (_image(entry, species) for entry in dataset)})
+
+
+def _image(entry: Entry, species: dict[str, str]) -> dict[str, object]:
+    record, finding = entry.record, entry.finding
+    image = {"file": entry.path, **entry.provenance}
+    if record.label == "empty":
+        return image | {"detections": []}
+    if record.label == "unsure":  # It was kept, so no usual threshold may hide it.
+        confidence = max(record.p_animal or 0, LIKELY)
+    elif record.label:
+        confidence = 1.0
+    elif record.verdict == "unreadable":
+        return image | {"failure": record.reason or "unreadable", "detections": None}
+    elif record.p_animal is None:
+        return image | {"failure": "not scored yet", "detections": None}
+    else:
+        confidence = record.p_animal
+    detection: dict[str, object] = {
+        "category": CATEGORIES[finding.subject],
+        "conf": round(confidence, 4),
+        "bbox": WHOLE_FRAME,
+    }
+    if finding.species:
+        detection["classifications"] = [[species[name], p] for name, p in finding.species.items()]
+    return image | {"detections": [detection]}

@@ -1,0 +1,122 @@
+"""People who may log in, and their sessions."""
+
+import hashlib
+import json
+import secrets
+import threading
+from collections import deque
+from functools import cache
+from pathlib import Path
+
+from pwdlib import PasswordHash
+
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import DAY
+from wildsift.hub.access.files import write_private
+from wildsift.hub.db.store import Database
+
+SESSION_S = 30 * DAY
+MIN_PASSWORD = 10
+LOCKOUT_S = 900.0
+TRIES_PER_NAME_AND_ADDRESS, TRIES_PER_ADDRESS, TRIES_PER_NAME = 5, 50, 50
+
+_hasher = PasswordHash.recommended()
+
+
+class LockedOutError(WildsiftError):
+    pass
+
+
+def read_users(state: Path) -> dict[str, str]:
+    """Names with their password hashes."""
+    path = state / "users.json"
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise WildsiftError(f"{path} is damaged. Delete it and add the users again.") from error
+
+
+def find_user(users: dict[str, str], name: str) -> str | None:
+    """Letter case does not count, as phones capitalize what is typed."""
+    return next((user for user in users if user.casefold() == name.strip().casefold()), None)
+
+
+def set_user(state: Path, name: str, password: str) -> None:
+    name = name.strip()
+    if not (0 < len(name) <= 64 and name.isprintable()):
+        raise WildsiftError("A user's name has 1 to 64 printable characters.")
+    if len(password) < MIN_PASSWORD:
+        raise WildsiftError(f"The password is too short. Use at least {MIN_PASSWORD} characters.")
+    users = read_users(state)
+    users[find_user(users, name) or name] = _hasher.hash(password)
+    write_private(state / "users.json", json.dumps(users, indent=1))
+
+
+def remove_user(state: Path, name: str) -> None:
+    users = read_users(state)
+    if (user := find_user(users, name)) is None:
+        raise WildsiftError(f"There is no user {name} in {state}. Check the name and --state.")
+    del users[user]
+    write_private(state / "users.json", json.dumps(users, indent=1))
+
+
+@cache
+def _decoy() -> str:
+    """Checked for an unknown name, so that it takes as long as a known one."""
+    return _hasher.hash(secrets.token_hex())
+
+
+class Doorkeeper:
+    """Checks passwords one at a time, which also bounds the memory that hashing takes."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._failures: deque[tuple[float, str, str]] = deque()
+        self._lock = threading.Lock()
+
+    def check(self, name: str, password: str, address: str, now: float) -> str | None:
+        """The user's name as it was set, if the password is right."""
+        with self._lock:
+            while self._failures and self._failures[0][0] < now - LOCKOUT_S:
+                self._failures.popleft()
+            key = name.strip().casefold()[:64]
+            matches = [(who == key, where == address) for _, who, where in self._failures]
+            if (
+                matches.count((True, True)) >= TRIES_PER_NAME_AND_ADDRESS
+                or sum(who for who, _ in matches) >= TRIES_PER_NAME
+                or sum(where for _, where in matches) >= TRIES_PER_ADDRESS
+            ):
+                raise LockedOutError("Too many wrong passwords. Try again in 15 minutes.")
+            users = read_users(self._state)
+            user = find_user(users, name)
+            if _hasher.verify(password, users[user] if user else _decoy()):
+                return user
+            self._failures.append((now, key, address))
+            return None
+
+
+def open_session(db: Database, person: str, password_hash: str | None, now: float) -> str:
+    """A new token. A session from the one-time link has no password behind it."""
+    token = secrets.token_urlsafe(32)
+    db.execute("DELETE FROM sessions WHERE expires < ?", (now,))
+    values = (_digest(token), person, password_hash and _digest(password_hash), now + SESSION_S)
+    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", values)
+    return token
+
+
+def session_person(db: Database, state: Path, token: str, now: float) -> str | None:
+    """A session ends with its time, its user, or its password."""
+    query = "SELECT person, stamp FROM sessions WHERE key = ? AND expires > ?"
+    if row := db.execute(query, (_digest(token), now)).fetchone():
+        person, stamp = row
+        if stamp is None or stamp == _digest(read_users(state).get(person, "")):
+            return str(person)
+    return None
+
+
+def close_session(db: Database, token: str) -> None:
+    db.execute("DELETE FROM sessions WHERE key = ?", (_digest(token),))
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

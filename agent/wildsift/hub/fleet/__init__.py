@@ -1,0 +1,1 @@
+"""How each station and camera is doing."""

@@ -1,0 +1,117 @@
+"""What one camera or recorder has seen and learnt, as its station's page shows it."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from datetime import date, timedelta
+from itertools import groupby, islice
+from typing import Literal, NamedTuple
+
+from wildsift.core.terms import Medium
+from wildsift.hub.db.store import Database
+from wildsift.hub.labelling.questions import ASKED_BURSTS
+from wildsift.mqtt.messages import ModelReport
+
+Shelf = Literal["kept", "animals", "aside", "asked"]
+
+# Frames of a burst with an open question are on a shelf of their own, which betrays no verdict.
+_SHELVES: dict[Shelf, str] = {
+    "kept": f"NOT aside AND burst NOT IN {ASKED_BURSTS}",
+    "animals": f"animal AND NOT aside AND burst NOT IN {ASKED_BURSTS}",
+    "aside": f"aside AND burst NOT IN {ASKED_BURSTS}",
+    "asked": f"burst IN {ASKED_BURSTS}",
+}
+_CAMERA = "station = :station AND camera = :camera"
+
+
+class Camera(NamedTuple):
+    station: str
+    camera: str
+
+
+class Daily(NamedTuple):
+    days: list[date]
+    counts: dict[str, list[int]]  # By shelf or species, one for each day.
+
+
+def cameras_of(db: Database, station: str) -> dict[str, Medium]:
+    query = "SELECT camera, medium FROM frames WHERE station = ? AND camera > ? ORDER BY 1 LIMIT 1"
+    found, name = {}, ""
+    while row := db.execute(query, (station, name)).fetchone():  # Leaps over each one's frames.
+        name = row["camera"]
+        found[name] = row["medium"]
+    return found
+
+
+def reports(db: Database, camera: Camera) -> dict[str, list[ModelReport]]:
+    """By light ("" for sound), oldest first."""
+    found = defaultdict(list)
+    query = f"SELECT light, report FROM models WHERE {_CAMERA} ORDER BY light, labels"
+    for light, report in db.execute(query, camera._asdict()):
+        found[light].append(ModelReport.model_validate_json(report))
+    return found
+
+
+def frames_per_day(db: Database, camera: Camera, light: str, most: int) -> Daily:
+    source = f"frames WHERE {_CAMERA} AND light = :light"
+    kind = f"CASE WHEN burst IN {ASKED_BURSTS} THEN 'asked' WHEN aside THEN 'aside' ELSE 'kept' END"
+    days, counts = _per_day(db, source, kind, camera._asdict() | {"light": light}, most)
+    return Daily(days, {shelf: counts[shelf] for shelf in ("kept", "aside", "asked")})
+
+
+def detections_per_day(db: Database, camera: Camera, most: int) -> Daily:
+    """The most heard species first."""
+    source = (
+        f"detections WHERE {_CAMERA} AND frame_id NOT IN"
+        " (SELECT frame_id FROM questions WHERE station = :station AND open)"
+    )
+    days, counts = _per_day(db, source, "species", camera._asdict(), most)
+    return Daily(days, dict(sorted(counts.items(), key=lambda item: -sum(item[1]))))
+
+
+def _per_day(db: Database, source: str, kind: str, names: dict[str, str], most: int) -> Daily:
+    """Count the last days that have rows, and the quiet days between unless those are too many."""
+    days: list[date] = []
+    previous = f"SELECT day FROM {source} AND day < :day ORDER BY day DESC LIMIT 1"
+    day = "never"  # It sorts after every date.
+    while len(days) < most and (row := db.execute(previous, names | {"day": day}).fetchone()):
+        days.insert(0, date.fromisoformat(day := row[0]))
+    if days and (length := (days[-1] - days[0]).days + 1) <= 2 * most:
+        days = [days[0] + timedelta(offset) for offset in range(length)][-most:]
+
+    counts: dict[str, list[int]] = defaultdict(lambda: [0] * len(days))
+    query = f"SELECT {kind}, count(*) FROM {source} AND day = :day GROUP BY 1"
+    for place, each in enumerate(days):
+        for name, count in db.execute(query, names | {"day": each.isoformat()}):
+            counts[name][place] = count
+    return Daily(days, counts)
+
+
+def shelf(
+    db: Database, camera: Camera, which: Shelf, light: str | None, count: int, skip: int
+) -> list[sqlite3.Row]:
+    """Newest first."""
+    query = (
+        "SELECT * FROM frames INDEXED BY frames_taken"
+        f" WHERE {_CAMERA} AND (:light IS NULL OR light = :light) AND {_SHELVES[which]}"
+        " ORDER BY taken DESC LIMIT :count OFFSET :skip"
+    )
+    names = camera._asdict() | {"light": light, "count": count, "skip": skip}
+    return db.execute(query, names).fetchall()
+
+
+def unseen_animal_bursts(db: Database, camera: Camera, most: int) -> list[sqlite3.Row]:
+    """The likeliest frame of each animal burst that has no picture here or coming, newest first."""
+    unseen = db.execute(
+        f"SELECT * FROM frames INDEXED BY frames_taken WHERE {_CAMERA} AND {_SHELVES['animals']}"
+        " AND NOT private AND burst NOT IN (SELECT burst FROM frames WHERE id IN"
+        " (SELECT frame_id FROM media WHERE station = :station UNION SELECT frame_id FROM requests"
+        " WHERE station = :station AND kind = 'preview')) ORDER BY taken DESC",
+        camera._asdict(),
+    )
+    bursts = islice(groupby(unseen, key=lambda frame: frame["burst"]), most)
+    return [max(burst, key=_likelihood) for _, burst in bursts]
+
+
+def _likelihood(frame: sqlite3.Row) -> tuple[bool, float]:
+    return frame["label"] == "animal", json.loads(frame["record"]).get("p_animal", 0)

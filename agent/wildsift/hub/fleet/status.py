@@ -1,0 +1,106 @@
+"""How each station is doing, and what about it needs a person."""
+
+import re
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from wildsift.core.terms import DAY
+from wildsift.hub.access.enrolment import enrolled_stations
+from wildsift.hub.db.store import Database
+from wildsift.hub.fleet import words
+from wildsift.hub.settings import AlertSettings
+from wildsift.mqtt.messages import Health
+
+HOUR = 3600.0
+ONLINE_FOR_S = 2.5 * HOUR  # Health comes hourly; a last will can be lost with the broker.
+LOW_DISK = 0.05
+
+Kind = Literal["silent_station", "disk", "silent_camera", "scene_changed", "station", "message"]
+
+
+# Every page counts the stations that need attention, and their health seldom changes.
+_read_health = lru_cache(maxsize=2048)(Health.model_validate_json)
+
+
+class Concern(NamedTuple):
+    kind: Kind
+    about: str  # The same for as long as the cause lasts, though the text changes.
+    text: str
+
+
+@dataclass
+class Status:
+    name: str
+    state: Literal["online", "offline", "revoked", "expected"] = "expected"
+    contact_s: float | None = None  # Ages, in seconds.
+    frame_s: float | None = None
+    camera_s: dict[str, float] = field(default_factory=dict)
+    health: Health | None = None
+    waiting: int = 0
+    concerns: list[Concern] = field(default_factory=list)
+
+
+def survey(
+    db: Database, state: Path, limits: AlertSettings, now: float, only: str | None = None
+) -> list[Status]:
+    """Every station, or only one, with those that need attention first."""
+    changed = defaultdict(list)
+    scenes = "SELECT DISTINCT station, camera FROM models WHERE newest AND scene_changed"
+    for station, camera in db.execute(scenes):
+        changed[station].append(camera)
+
+    fleet = {name: Status(name) for name in enrolled_stations(state) if only in (None, name)}
+    for row in db.execute("SELECT * FROM stations WHERE ?1 IS NULL OR name = ?1", (only,)):
+        status = fleet[row["name"]] = _status(row, now)
+        if not row["revoked"]:
+            status.concerns = list(_concerns(status, changed[status.name], limits))
+            if row["problem"] and now - row["problem_at"] < DAY:
+                text = f"The hub could not use a message: {row['problem']}."
+                status.concerns.append(Concern("message", "", text))
+    return sorted(
+        fleet.values(), key=lambda one: (not one.concerns, one.state == "revoked", one.name.lower())
+    )
+
+
+def _status(row: sqlite3.Row, now: float) -> Status:
+    status = Status(row["name"], "revoked" if row["revoked"] else "offline", waiting=row["waiting"])
+    if row["contact"] is not None:
+        status.contact_s = now - row["contact"]
+        if row["online"] and status.contact_s < ONLINE_FOR_S:
+            status.state = "online"
+    if row["health"]:
+        status.health = _read_health(row["health"])
+        status.camera_s = {
+            camera.name: camera.silent_s + now - row["health_at"]
+            for camera in status.health.cameras
+            if camera.silent_s is not None
+        }
+        status.frame_s = min(status.camera_s.values(), default=None)
+    return status
+
+
+def _concerns(status: Status, changed: list[str], limits: AlertSettings) -> Iterator[Concern]:
+    if status.contact_s and status.contact_s > limits.silent_station_hours * HOUR:
+        text = f"No contact for {words.span(status.contact_s)}. Check its power and its link."
+        yield Concern("silent_station", "", text)
+    if health := status.health:
+        free, days = health.free_bytes, health.days_until_full
+        if days is not None and days < limits.days_until_full:
+            yield Concern("disk", "", f"The disk will be full in {words.span(days * DAY)}.")
+        elif free is not None and free < LOW_DISK * (health.disk_bytes or 0):
+            yield Concern("disk", "", f"The disk has only {words.size(free)} free.")
+        for camera in health.cameras:
+            # By the station's last word: a station that is silent says nothing of its cameras.
+            if camera.silent_s and camera.silent_s > limits.silent_camera_hours * HOUR:
+                text = f"Nothing from {camera.name} for {words.span(camera.silent_s)}."
+                yield Concern("silent_camera", camera.name, f"{text} Check its batteries and card.")
+        for alert in health.alerts:
+            yield Concern("station", re.sub(r"[\d.,]+", "", alert), alert)
+    for name in changed:
+        text = f"The scene at {name} has changed. It may have been moved or covered."
+        yield Concern("scene_changed", name, text)

@@ -1,0 +1,1 @@
+"""Questions, and the labels that people give."""

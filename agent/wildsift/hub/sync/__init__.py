@@ -1,0 +1,1 @@
+"""All that passes between the hub and its stations."""

@@ -1,0 +1,203 @@
+"""Applies what stations send. Any message may come twice, late, or before the one it needs."""
+
+import logging
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from wildsift.hub.db.store import Database
+from wildsift.hub.labelling import questions, species
+from wildsift.hub.settings import StorageSettings
+from wildsift.hub.sync import catch_up, frames, media, requests
+from wildsift.mqtt.client import Incoming
+from wildsift.mqtt.messages import (
+    Ack,
+    Checkpoint,
+    Chunk,
+    Health,
+    Hello,
+    Json,
+    MalformedError,
+    Media,
+    Message,
+    ModelReport,
+    Question,
+    Records,
+    new_id,
+    parse_up,
+)
+from wildsift.mqtt.outbox import Outbox
+
+log = logging.getLogger(__name__)
+
+MAX_EARLY = 1000  # Pictures held in memory until their frame is known: 32 MB at most.
+_IDS_PER_ACK = 16  # Ids of the longest kind still fit one message.
+
+
+class FullError(Exception):
+    """Not acknowledged, so the station keeps the message until there is room."""
+
+
+@dataclass
+class Receipt:
+    """What one station is to be told, once the transaction is committed."""
+
+    outcomes: dict[str, str | None] = field(default_factory=dict)  # Id to why it was refused.
+    greet: bool = False
+    awaits_checkpoint: bool = False
+    checkpoint: Checkpoint | None = None
+
+    def replies(self, hub: str) -> Iterator[Json]:
+        ids = list(self.outcomes)
+        if self.greet:  # With an id, so that each station of this name answers.
+            yield Hello(id=new_id(), hub=hub, checkpoint=self.checkpoint)
+        elif self.awaits_checkpoint and not ids:
+            yield Ack(checkpoint=self.checkpoint)
+        for start in range(0, len(ids), _IDS_PER_ACK):
+            batch = {id_: self.outcomes[id_] for id_ in ids[start : start + _IDS_PER_ACK]}
+            yield Ack(
+                ids=[id_ for id_, reason in batch.items() if reason is None],
+                refused={id_: reason for id_, reason in batch.items() if reason},
+                checkpoint=self.checkpoint,
+            )
+
+
+class Inbox:
+    def __init__(self, storage: StorageSettings) -> None:
+        self._media_limit = int(storage.media_megabytes * 1e6)
+        self._record_limit = int(storage.record_megabytes * 1e6)
+        # An unknown frame may turn out to be of a person's burst, so its pictures stay off disk.
+        self._early: dict[tuple[str, str], Media] = {}
+        self._run = new_id()
+
+    def apply(self, db: Database, batch: Iterable[Incoming], now: float) -> dict[str, Receipt]:
+        receipts: dict[str, Receipt] = defaultdict(Receipt)
+        for station, subject, payload, retained in batch:
+            if not payload:  # That is how a retained message is cleared.
+                continue
+            db.execute("INSERT OR IGNORE INTO stations (name) VALUES (?)", (station,))
+            if db.execute("SELECT revoked FROM stations WHERE name = ?", (station,)).fetchone()[0]:
+                continue
+            with _on_its_own(db, station, now):
+                message = parse_up(subject, payload)
+                if isinstance(message, Ack | Health) and message.checkpoint:
+                    awaits = catch_up.hear(db, station, message.checkpoint, self._run, now)
+                    receipts[station].awaits_checkpoint |= awaits
+                if isinstance(message, Health):
+                    receipts[station].greet |= _put_health(db, station, message, retained, now)
+                else:
+                    db.execute("UPDATE stations SET contact = ? WHERE name = ?", (now, station))
+                    self._apply(db, station, message, receipts[station], now)
+
+        for key, message in list(self._early.items()):
+            if key[0] in receipts and frames.find(db, key[0], message.frame):
+                del self._early[key]
+                self._apply(db, key[0], message, receipts[key[0]], now)
+        for station, receipt in receipts.items():
+            if receipt.outcomes or receipt.greet or receipt.awaits_checkpoint:
+                receipt.checkpoint = catch_up.checkpoint(db, station, self._run, now)
+        return receipts
+
+    def _apply(
+        self, db: Database, station: str, message: Message, receipt: Receipt, now: float
+    ) -> None:
+        refusal = None
+        try:
+            match message:
+                case Ack():
+                    if catch_up.is_shared(db, station):  # The other one may know those frames.
+                        message.refused = {}
+                    requests.acknowledge(db, station, message)
+                    return
+                case Media():
+                    if (frame := frames.find(db, station, message.frame)) is None:
+                        self._hold(station, message)
+                        return
+                    media.put(db, frame, message, self._media_limit, now)
+                case Chunk():
+                    frame = frames.find(db, station, message.frame)
+                    media.put_chunk(db, frame, message, self._media_limit)
+                case Question():
+                    self._check_room(db, station)
+                    questions.put(db, station, message, now)
+                    species.learn_names(db, message.suggestions)
+                case Records():
+                    self._check_room(db, station)
+                    for record in message.records:
+                        catch_up.put_record(db, station, record)
+                case ModelReport():
+                    self._check_room(db, station)
+                    _put_report(db, station, message)
+        except FullError as error:
+            _note_problem(db, station, str(error), now)
+            return
+        except media.RefusedError as error:
+            refusal = str(error)
+            _note_problem(db, station, refusal, now)
+        if message.id:
+            receipt.outcomes[message.id] = refusal
+
+    def _hold(self, station: str, message: Media) -> None:
+        self._early[station, message.id] = message
+        if len(self._early) > MAX_EARLY:  # It was not acknowledged, so it will come again.
+            del self._early[next(iter(self._early))]
+
+    def _check_room(self, db: Database, station: str) -> None:
+        used = db.execute("SELECT record_bytes FROM stations WHERE name = ?", (station,))
+        if used.fetchone()[0] > self._record_limit:
+            raise FullError("its records are at the hub's limit, storage.record_megabytes")
+
+
+@contextmanager
+def _on_its_own(db: Database, station: str, now: float) -> Iterator[None]:
+    """A message that cannot be used leaves no trace but a note, and holds up no other."""
+    db.execute("SAVEPOINT message")
+    try:
+        yield
+    except (MalformedError, ValueError, ArithmeticError, sqlite3.IntegrityError) as error:
+        db.execute("ROLLBACK TO message")
+        _note_problem(db, station, str(error)[:300], now)
+    db.execute("RELEASE message")
+
+
+def _put_health(db: Database, station: str, health: Health, retained: bool, now: float) -> bool:
+    """Whether the station may have missed the hub, and needs greeting."""
+    (last,) = db.execute("SELECT health FROM stations WHERE name = ?", (station,)).fetchone()
+    db.execute("UPDATE stations SET online = ? WHERE name = ?", (health.online, station))
+    text = health.payload.decode()
+    is_will = health == Health(online=False)  # The broker sends that, and it tells nothing else.
+    if not is_will and not (retained and text == last):
+        db.execute(
+            "UPDATE stations SET health = ?1, health_at = ?2, contact = ?2 WHERE name = ?3",
+            (text, now, station),
+        )
+    known = last and Health.model_validate_json(last).session == health.session
+    if greet := health.online and (retained or not known):
+        Outbox(db, "down").hurry(station)
+    return greet
+
+
+def _put_report(db: Database, station: str, report: ModelReport) -> None:
+    """Keep one report for each number of labels: together they are the learning curve."""
+    model = (station, report.camera, report.light or "")
+    same = "station = ? AND camera = ? AND light = ?"
+    labels = min(report.animal_labels + report.empty_labels, 2**63 - 1)
+    query = f"SELECT version, labels FROM models WHERE {same} AND newest"
+    if (newest := db.execute(query, model).fetchone()) and newest["version"] > report.version:
+        return
+    db.execute(f"DELETE FROM models WHERE {same} AND labels >= ?", (*model, labels))
+    db.execute(f"UPDATE models SET newest = 0 WHERE {same} AND newest", model)
+    db.execute(
+        "INSERT INTO models VALUES (?, ?, ?, ?, ?, 1, ?, ?)",
+        (*model, labels, report.version, report.scene_changed, report.payload.decode()),
+    )
+
+
+def _note_problem(db: Database, station: str, problem: str, now: float) -> None:
+    last = db.execute("SELECT problem_at FROM stations WHERE name = ?", (station,)).fetchone()[0]
+    if now - (last or 0) > 60:
+        log.warning("A message from %s was not used: %s.", station, problem)
+    update = "UPDATE stations SET problem = ?, problem_at = ? WHERE name = ?"
+    db.execute(update, (problem, now, station))

@@ -1,0 +1,1 @@
+"""Empty or not: one camera's classifier, and what it may discard."""

@@ -1,0 +1,42 @@
+"""Whether a person has seen this scene empty. If not, a low score proves nothing."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wildsift.core.terms import Method
+from wildsift.learning.kernel import Floats, Indices
+
+WITNESSES = 2  # Bursts, so that no single label vouches for a scene.
+# One place in changing weather lies within this; snow, a fogged lens or another place beyond.
+REACH: dict[Method, float] = {"default": 0.47, "paper": 0.6}
+
+Distance = Callable[[Floats, Floats], Floats]
+
+
+class KnownScenes:
+    """The scenes of the frames that were labelled empty."""
+
+    def __init__(self, distance: Distance, reach: float, vectors: Floats, bursts: Indices) -> None:
+        order = np.argsort(bursts, kind="stable")
+        self._distance, self._reach, self._vectors = distance, reach, vectors[order]
+        self._starts = np.unique(bursts[order], return_index=True)[1]
+
+    def include(self, vectors: Floats) -> NDArray[np.bool_]:
+        if len(self._starts) < WITNESSES:
+            return np.zeros(len(vectors), bool)
+        near = self._distance(vectors, self._vectors) <= self._reach
+        witnesses: Indices = np.logical_or.reduceat(near, self._starts, axis=1).sum(axis=1)
+        return witnesses >= WITNESSES
+
+    def share_view(self, vectors: Floats) -> NDArray[np.bool_]:
+        """Whether the camera still points where it did. Distances across views start at 1."""
+        nearest: Floats = self._distance(vectors, self._vectors).min(axis=1)
+        return nearest < 1
+
+    def worth_a_look(self, vectors: Floats) -> int | None:
+        """Of frames from distinct bursts, the one whose unknown scene most others share."""
+        strange = np.flatnonzero(~self.include(vectors))
+        alike = (self._distance(vectors[strange], vectors[strange]) <= self._reach).sum(axis=1)
+        return int(strange[alike.argmax()]) if alike.max(initial=0) > WITNESSES else None

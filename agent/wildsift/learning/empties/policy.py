@@ -1,0 +1,187 @@
+"""What the labels of one camera and light allow a station to discard, and what it should ask."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wildsift.core.terms import Method, Strategy
+from wildsift.learning import strategies
+from wildsift.learning.empties.classifier import Classifier
+from wildsift.learning.empties.evidence import Evidence, Slips, find_slips
+from wildsift.learning.empties.familiarity import REACH, KnownScenes
+from wildsift.learning.empties.layout import ODDS
+from wildsift.learning.empties.metrics import balanced_accuracy
+from wildsift.learning.empties.threshold import (
+    ANIMAL_BURSTS_TO_DELETE,
+    MIN_ANIMAL_BURSTS,
+    MIN_EMPTY_BURSTS,
+    earn_threshold,
+    lowest_of_each_burst,
+    suspicious_odds,
+)
+from wildsift.learning.empties.verdict import UNTRAINED, Assessment
+from wildsift.learning.kernel import Floats, Indices
+from wildsift.learning.strategies import Picks
+
+RECENT = 500  # How many of the newest vectors a judge is given.
+MAX_LESSONS_A_CLASS = 400
+LEAST_CHANGE = 0.01  # The EMOC under which an answer is not worth a person's time.
+_SOUGHT = 0.9  # The worth of an answer that discarding waits for.
+_MAX_SOUGHT_BURSTS = 100  # On a footpath, each likely animal is one more person.
+_CHUNK = 1000
+
+
+class Lessons(NamedTuple):
+    """The labelled frames, oldest first."""
+
+    vectors: Floats
+    targets: Floats
+    bursts: Indices
+    audited_miss: NDArray[np.bool_]
+
+    def only(self, kept: Indices) -> "Lessons":
+        return Lessons._make(column[kept] for column in self)
+
+
+class Standing(NamedTuple):
+    discarding: bool
+    may_delete: bool
+    accuracy: float | None  # Balanced, on bursts held out in turn.
+    summary: str
+    suspect: int | None  # The lesson that blocks discarding.
+    doubted: list[int]  # Lessons worth asking again, worst first.
+    slips: Slips  # Lessons that the cues contradict.
+
+
+def worth_keeping(targets: Floats, bursts: Indices, audited_miss: NDArray[np.bool_]) -> Indices:
+    """Which lessons a bounded model learns: misses, then one of each burst, newest first."""
+    kept = []
+    for target in (-1, 1):
+        newest = np.flatnonzero(targets == target)[::-1]
+        repeat = np.ones(len(newest), bool)
+        repeat[np.unique(bursts[newest], return_index=True)[1]] = False
+        kept.append(newest[np.lexsort((repeat, ~audited_miss[newest]))[:MAX_LESSONS_A_CLASS]])
+    return np.sort(np.concatenate(kept))
+
+
+class Judge:
+    def __init__(
+        self, method: Method, lessons: Lessons, recent: Floats, people: Sequence[int] = ()
+    ) -> None:
+        """`people` are the bursts with a person or vehicle, which earn no right to delete."""
+        self._method: Method = method
+        slips = find_slips(Evidence.of(method, lessons.vectors), lessons.targets, lessons.bursts)
+        kept = worth_keeping(lessons.targets, lessons.bursts, lessons.audited_miss)
+        vectors, targets, bursts, missed = lessons.only(kept)
+        self._classifier = classifier = Classifier(method, vectors, targets, recent)
+        held_out = classifier.leave_one_out(bursts)
+        classifier.rest()
+        self._threshold, blocker, doubted = earn_threshold(held_out, targets, bursts, missed)
+
+        empties, empty_bursts = vectors[targets < 0], bursts[targets < 0]
+        self._scenes = KnownScenes(classifier.scene_distance, REACH[method], empties, empty_bursts)
+        # Labels can teach a model to overlook a faint animal. What its cues say alone, they cannot.
+        odds = suspicious_odds(empties[:, ODDS], recent[:, ODDS])
+        self._suspicious_odds = np.inf if method == "paper" else odds
+        self._taught_bursts = bursts
+        self._empty_bursts = np.unique(empty_bursts)
+        self._full_bursts = np.unique(bursts[targets > 0])
+        self._animals_short = ANIMAL_BURSTS_TO_DELETE - len(np.setdiff1d(self._full_bursts, people))
+
+        discarding = self._threshold > -np.inf
+        earned = discarding and blocker is None and self._animals_short <= 0
+        self.standing = Standing(
+            discarding,
+            earned and not slips.too_many and method != "paper",
+            balanced_accuracy(targets, held_out) if discarding else None,
+            self._summary(blocked=blocker is not None, careless=slips.too_many),
+            None if blocker is None else int(kept[blocker]),
+            list(dict.fromkeys(kept[doubted].tolist() + slips.labels)),
+            slips,
+        )
+
+    def assess(self, vectors: Floats) -> list[Assessment]:
+        chunks = (vectors[start : start + _CHUNK] for start in range(0, len(vectors), _CHUNK))
+        return [opinion for chunk in chunks for opinion in self._assess(chunk.astype(np.float32))]
+
+    def plainly_empty(self, vectors: Floats) -> NDArray[np.bool_]:
+        """Which frames are empty by evidence that no label can change."""
+        return Evidence.of(self._method, vectors).plainly_empty
+
+    def scene_changed(self, latest: Floats) -> bool:
+        """Whether none of a camera's latest frames is familiar, and animals are not the cause."""
+        if not self.standing.discarding or not len(latest) or self._scenes.include(latest).any():
+            return False
+        herd = (self._classifier.score(latest) > 0) & self._scenes.share_view(latest)
+        return bool(herd.mean() < 0.5)
+
+    def seek(self, pool: Floats, bursts: Indices, count: int) -> Picks:
+        """Frames whose labels discarding waits for, whatever they would teach the model."""
+        scores = self._classifier.score(pool)
+        emptiest = lowest_of_each_burst(scores, bursts, ~np.isin(bursts, self._empty_bursts))
+        emptiest = emptiest[scores[emptiest] < 0]
+        sought: list[int] = []
+        if len(self._empty_bursts) < MIN_EMPTY_BURSTS:
+            sought += emptiest[:1].tolist()
+        elif (strange := self._scenes.worth_a_look(pool[emptiest])) is not None:
+            sought.append(int(emptiest[strange]))
+        if self._animals_short > 0 and len(self._full_bursts) < _MAX_SOUGHT_BURSTS:
+            likely = (scores > 0) & ~np.isin(bursts, self._taught_bursts)
+            sought += lowest_of_each_burst(-scores, bursts, likely)[: (count + 1) // 2].tolist()
+        return [(index, _SOUGHT) for index in sought[:count]]
+
+    def pick(
+        self,
+        pool: Floats,
+        count: int,
+        pending: Floats,
+        strategy: Strategy,
+        rng: np.random.Generator,
+    ) -> Picks:
+        """Fewer than `count`, then none, once answers would barely change the model."""
+        indices, changes = self._classifier.pick(pool, count, pending)
+        self._classifier.rest()
+        worthwhile = [
+            (index, change / (change + LEAST_CHANGE))
+            for index, change in zip(indices.tolist(), changes.tolist(), strict=True)
+            if change >= LEAST_CHANGE
+        ]
+        known = np.concatenate([self._classifier.labelled, pending])
+        candidates = strategies.Pool(
+            pool, known, lambda: self._classifier.p_animal(pool), lambda _: worthwhile
+        )
+        return strategies.pick(strategy, candidates, len(worthwhile), rng)
+
+    def _assess(self, vectors: Floats) -> Iterator[Assessment]:
+        scores, chances = self._classifier.score(vectors), self._classifier.p_animal(vectors)
+        surely_empty = (scores < self._threshold) & (vectors[:, ODDS] < self._suspicious_odds)
+        doubts = {
+            UNTRAINED: np.full(len(scores), not self.standing.discarding),
+            "likely an animal": scores > 0,
+            "unfamiliar scene": ~self._scenes.include(vectors),
+            "not surely empty": ~surely_empty,
+        }
+        for frame, score in enumerate(scores.tolist()):
+            doubt = next((doubt for doubt, holds in doubts.items() if holds[frame]), None)
+            yield Assessment(score, float(chances[frame]), doubt is None, doubt or "looks empty")
+
+    def _summary(self, blocked: bool, careless: bool) -> str:
+        if careless:
+            return (
+                "Deletes nothing: too many frames that seem to show an animal are labelled empty."
+            )
+        animals, empties = len(self._full_bursts), len(self._empty_bursts)
+        needs = {"an animal": MIN_ANIMAL_BURSTS - animals, "nothing": MIN_EMPTY_BURSTS - empties}
+        if wanted := [f"{count} more with {what}" for what, count in needs.items() if count > 0]:
+            return f"Keeps everything until more bursts are labelled: {' and '.join(wanted)}."
+        if blocked:
+            return (
+                "Sets little aside and deletes nothing: a frame labelled as an animal looks empty."
+            )
+        if self._method == "paper":
+            return "Sets empty frames aside. With the paper's method, nothing is deleted."
+        if (short := self._animals_short) > 0:
+            return f"Sets empty frames aside. Labels of {short} more animal bursts allow deleting."
+        return "Sets empty frames aside."

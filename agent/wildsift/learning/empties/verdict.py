@@ -1,0 +1,47 @@
+"""From what is known of each frame to what happens to its burst. Everything doubtful stays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wildsift.core.terms import Label, Verdict
+
+UNTRAINED = "too few labels"
+KEPT_WITH_BURST = "its burst has a kept frame"
+
+
+class Assessment(NamedTuple):
+    """A model's opinion of one frame."""
+
+    score: float
+    p_animal: float
+    empty: bool  # Under the earned threshold, in a familiar scene.
+    reason: str
+
+
+class Case(NamedTuple):
+    assessment: Assessment | None  # None: the frame could not be seen.
+    label: Label | None = None
+    hold: str | None = None  # Why it stays whatever its score: a flaw, an open question, a restore.
+
+
+def settle(burst: Sequence[Case], keep_whole_bursts: bool = True) -> list[tuple[Verdict, str]]:
+    """Each frame's verdict and its reason. "empty" means: set it aside."""
+    verdicts = [_settle_alone(case) for case in burst]
+    if keep_whole_bursts and any(verdict != "empty" for verdict, _ in verdicts):
+        return [
+            ("keep", KEPT_WITH_BURST) if verdict == "empty" else (verdict, reason)
+            for verdict, reason in verdicts
+        ]
+    return verdicts
+
+
+def _settle_alone(case: Case) -> tuple[Verdict, str]:
+    if case.assessment is None:
+        return "unreadable", case.hold or "cannot be read"
+    if case.label not in (None, "empty"):
+        return "keep", f"labelled {case.label}"
+    if case.hold:
+        return "keep", case.hold
+    if case.label == "empty" and case.assessment.reason != UNTRAINED:
+        return "empty", "labelled empty"
+    return "empty" if case.assessment.empty else "keep", case.assessment.reason

@@ -1,0 +1,88 @@
+"""A segment of sound as a vector: the embeddings of the model's windows, end to end."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from wildsift.core.errors import WildsiftError
+from wildsift.learning.species.prior import Prior
+from wildsift.media.sound.decode import Samples
+from wildsift.media.sound.names import Spelling, read_classes
+from wildsift.media.sound.recipe import DEFAULT_RECIPE, SoundRecipe, sound_recipe
+from wildsift.models.cache import ensure_model, how_to_get, sha256
+from wildsift.models.recipe import load_recipe
+from wildsift.models.runtime import open_interpreter
+
+SEGMENT_S = 5
+
+
+class SoundEmbedder:
+    """For one thread at a time. Without a file, the first use fetches the model."""
+
+    def __init__(self, recipe: str = DEFAULT_RECIPE, file: Path | None = None) -> None:
+        model = load_recipe(recipe)
+        self._recipe = sound = sound_recipe(model)
+        path = ensure_model(recipe, file)
+        checksum = sha256(path)
+        if model.checksum and checksum != model.checksum:
+            raise WildsiftError(
+                f"{path} is damaged or is not the float32 {model.title}. {how_to_get(model)}"
+            )
+        self.rate = sound.rate
+        self._window = round(sound.rate * sound.window_s)
+        self._windows = math.ceil(SEGMENT_S / sound.window_s)
+        facts = (checksum, SEGMENT_S, sound.rate, sound.window_s, sound.peak, sound.embedding)
+        self.id = f"{recipe}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"
+        self.species: dict[str, str] = {}  # Scientific to common name.
+        self.prior = Prior(self._windows)
+        self._layers = _signature(path, sound, self._window) if sound.signature else self._cut(path)
+        self.spell = Spelling(self.species)
+
+    def embed(self, samples: Samples) -> Samples:
+        """The windows are spread from the segment's start to its end; silence fills a short one."""
+        samples = np.pad(samples, (0, max(0, self._window - len(samples))))
+        starts = np.linspace(0, len(samples) - self._window, self._windows).astype(int)
+        embeddings = {at: self._embed(samples[at : at + self._window]) for at in set(starts)}
+        return np.concatenate([embeddings[at] for at in starts])
+
+    def _embed(self, window: Samples) -> Samples:
+        if self._recipe.peak:
+            window = window - window.mean()
+            window *= self._recipe.peak / max(float(np.abs(window).max()), 1e-9)
+        return self._layers(window)
+
+    def _cut(self, path: Path) -> Callable[[Samples], Samples]:
+        if not find_spec("ai_edge_litert"):
+            raise WildsiftError("This sound model needs ai-edge-litert. Use a 64-bit system.")
+        from wildsift.media.sound.network import Network
+
+        network = Network(path)
+        if scores := self._recipe.scores:
+            classes = read_classes(path, scores)
+            weights, bias = network.constant(scores.weights), network.constant(scores.bias)
+            if len(classes) != len(bias):
+                raise WildsiftError(
+                    f"The list beside {path} has {len(classes)} names, not {len(bias)}. "
+                    f"Use {scores.names[0]} from the makers' zip."
+                )
+            rows = {name: row for row, name in enumerate(classes)}
+            species = {name: row for name, row in rows.items() if name not in scores.not_species}
+            self.species = {name: classes[name] for name in species}
+            self.prior = Prior(self._windows, species, weights, bias, rows.get(scores.voice))
+        return network.embedding_layers(self._recipe, self._window)
+
+
+def _signature(path: Path, recipe: SoundRecipe, window: int) -> Callable[[Samples], Samples]:
+    interpreter = open_interpreter(path)
+    signature = interpreter.get_signature_list().get(recipe.signature, {})
+    if recipe.embedding not in signature.get("outputs", []):
+        raise WildsiftError(
+            f"{path} has no output {recipe.embedding} in {recipe.signature}. "
+            "Is it the recipe's model?"
+        )
+    runner, name = interpreter.get_signature_runner(recipe.signature), signature["inputs"][0]
+    return lambda samples: runner(**{name: samples.reshape(1, window)})[recipe.embedding].ravel()

@@ -1,0 +1,65 @@
+"""The TFLite runtime: LiteRT, or on 32-bit ARM its predecessor."""
+
+import ctypes
+import mmap
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from wildsift.core.errors import WildsiftError
+
+try:
+    from ai_edge_litert.interpreter import Interpreter
+except ImportError:
+    from tflite_runtime.interpreter import Interpreter
+
+_STDERR = 2
+_GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+_redirecting = threading.Lock()
+
+
+def open_interpreter(path: Path, content: bytes | None = None) -> Any:
+    """An interpreter on one thread, ready to run. `content` is the file as changed in memory."""
+    source = {"model_content": content} if content else {"model_path": str(path)}
+    try:
+        interpreter = Interpreter(**source, num_threads=1)
+        with _without_greeting():
+            interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        raise WildsiftError(
+            f"The model file {path} is damaged or is not a .tflite model. "
+            "Replace it with the file that `wildsift model fetch` makes."
+        ) from error
+    _release_pages(path)
+    return interpreter
+
+
+def _release_pages(path: Path) -> None:
+    """XNNPACK has copied the weights, so the mapped file need not stay resident as well.
+
+    The mapping is read-only: any page that is wanted again is read again.
+    """
+    name = b" " + bytes(path.resolve())
+    with suppress(FileNotFoundError):  # Only Linux has /proc.
+        for line in Path("/proc/self/maps").read_bytes().splitlines():
+            if line.endswith(name):
+                start, end = (int(address, 16) for address in line.split()[0].split(b"-"))
+                span = ctypes.c_void_p(start), ctypes.c_size_t(end - start)
+                ctypes.CDLL(None).madvise(*span, mmap.MADV_DONTNEED)
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """No setting silences it. Whatever else is written meanwhile is passed on."""
+    with _redirecting, tempfile.TemporaryFile() as held, open(os.dup(_STDERR), "wb") as stderr:
+        os.dup2(held.fileno(), _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), _STDERR)
+            held.seek(0)
+            stderr.write(held.read().replace(_GREETING, b""))

@@ -1,0 +1,1 @@
+"""Accuracy against labels used, on a labelled folder."""

@@ -1,0 +1,1 @@
+"""A labelled season, run through a real station on a simulated clock."""

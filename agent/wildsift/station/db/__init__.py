@@ -1,0 +1,1 @@
+"""All of the station's SQL, behind plain functions with typed rows."""

@@ -1,0 +1,51 @@
+"""The state folder has one writer at a time."""
+
+import contextlib
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from wildsift.core.errors import WildsiftError
+
+
+class StationRunningError(WildsiftError):
+    pass
+
+
+@contextlib.contextmanager
+def lock_state(state: Path, patience_s: float = 1.0) -> Iterator[None]:
+    """Be the state's one writer. `is_running` holds the lock for an instant, hence the wait."""
+    try:
+        state.mkdir(parents=True, exist_ok=True, mode=0o750)
+        folder = os.open(state, os.O_RDONLY)
+    except OSError as error:
+        raise WildsiftError(f"Cannot use {state}: {error.strerror}. Check --state.") from error
+    try:
+        deadline = time.monotonic() + patience_s
+        while not _try_lock(folder):
+            if time.monotonic() >= deadline:
+                raise StationRunningError(
+                    f"A station is already running on {state}. Stop it, or give another --state."
+                )
+            time.sleep(0.05)
+        yield
+    finally:
+        os.close(folder)
+
+
+def is_running(state: Path) -> bool:
+    try:
+        with lock_state(state, patience_s=0):
+            return False
+    except StationRunningError:
+        return True
+
+
+def _try_lock(folder: int) -> bool:
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

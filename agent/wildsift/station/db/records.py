@@ -1,0 +1,60 @@
+"""A station's frames as records, for the hub and for exports."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from wildsift.core.records import Deployment, Record
+from wildsift.station.db.schema import FILE, MIGRATIONS
+from wildsift.station.db.status import read_fact
+from wildsift.system.database import read_database
+from wildsift.system.folders import readable
+
+WITH_LABELS = (
+    "SELECT frames.*, label, revision, species, labelled_by, labelled_on"
+    " FROM frames LEFT JOIN labels ON frame = id"
+)
+_AS_STORED = ("camera", "medium", "light", "burst", "taken", "start_s")
+_ALSO_AS_STORED = ("size", "width", "height", "end_s", "verdict", "reason", "place", "label")
+
+
+def describe(db: sqlite3.Connection, frame: sqlite3.Row) -> dict[str, object]:
+    """What questions and records both say of a frame."""
+    query = "SELECT subfolder FROM cameras WHERE name = ?"
+    (subfolder,) = db.execute(query, (frame["camera"],)).fetchone()
+    file = readable(frame["path"].removeprefix(subfolder + b"/"))
+    return {"frame": frame["id"], "file": file} | {key: frame[key] for key in _AS_STORED}
+
+
+def as_record(db: sqlite3.Connection, frame: sqlite3.Row, version: int = 0) -> Record:
+    """`frame` is a row of WITH_LABELS."""
+    return Record.model_validate(
+        describe(db, frame)
+        | {key: frame[key] for key in _ALSO_AS_STORED}
+        | {
+            "version": version,
+            "model": frame["model"] or "",
+            "p_animal": frame["p_animal"] and round(frame["p_animal"], 4),
+            "detections": json.loads(frame["detections"] or "{}"),
+            "restored": bool(frame["pinned"]),
+            "revision": frame["revision"] or (0 if frame["labelled_on"] else None),
+            "species": json.loads(frame["species"] or "[]"),
+            "labelled_by": frame["labelled_by"],
+            "labelled_at": frame["labelled_on"],
+        }
+    )
+
+
+def read_records(state: Path) -> Iterator[Record]:
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        for frame in db.execute(f"{WITH_LABELS} ORDER BY camera, seconds, n"):
+            yield as_record(db, frame)
+
+
+def read_deployments(state: Path) -> dict[str, Deployment]:
+    """As they were in the station's settings when it last started."""
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        stored = read_fact(db, "deployments", {})
+    return {camera: Deployment.model_validate(facts) for camera, facts in stored.items()}

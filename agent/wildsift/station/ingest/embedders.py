@@ -1,0 +1,35 @@
+"""The networks that a station runs. Each is loaded only if it has a folder for it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from wildsift.media.picture.embedder import Embedder
+from wildsift.media.picture.features import Sight, look
+from wildsift.models.cache import ensure_model
+from wildsift.station.settings import StationSettings
+
+if TYPE_CHECKING:
+    from wildsift.media.sound.embedder import SoundEmbedder
+
+
+class Eye(NamedTuple):
+    id: str  # Changes when its sights would.
+    look: Callable[[bytes], Sight]
+
+
+class Senses(NamedTuple):
+    eye: Eye | None
+    ear: "SoundEmbedder | None" = None
+
+
+def load_senses(settings: StationSettings) -> Senses:
+    eye = ear = None
+    if settings.cameras:
+        embedder = Embedder(ensure_model("inception-v3", settings.model))
+        eye = Eye(embedder.id, partial(look, embedder=embedder))
+    if settings.recorders:
+        from wildsift.media.sound.embedder import SoundEmbedder
+
+        ear = SoundEmbedder(settings.sound_recipe, settings.sound_model)
+    return Senses(eye, ear)

@@ -1,0 +1,1 @@
+"""The only code that moves or deletes a user's files."""

@@ -1,0 +1,158 @@
+"""Makes the records and the quarantine agree, after cards, folders or backups were swapped."""
+
+import itertools
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from wildsift.station.db.store import Store
+from wildsift.station.ingest.cameras import Folder, is_unplugged, known_folders
+from wildsift.station.quarantine.moves import content_id, hand_back, untagged
+from wildsift.station.quarantine.strays import Shelved, hidden_in, shelved_among, shelved_in
+from wildsift.station.settings import DiscardSettings
+
+
+class Shelves:
+    """A stray lies in quarantine, though by the records it was never set aside.
+
+    So the records are older than the quarantine, and may lack what people have said since.
+    """
+
+    def __init__(self, store: Store, settings: DiscardSettings) -> None:
+        self._store = store
+        self._settings = settings
+
+    def check(self, folder: Folder) -> None:
+        """At a start, since deleting does not wait for the first scan."""
+        files = itertools.chain(shelved_among(hidden_in(folder.path)), self._outside(folder))
+        if any(_is_stray(self._frame(shelved)) for shelved in files):
+            self._hold(folder, "They are being brought back.")
+
+    def recover(self, folder: Folder, hidden: list[Path]) -> Iterator[Path | None]:
+        """Look through what a scan passed by. Yields each file that came back; None is a pause."""
+        why_not = "A dry run leaves them: see wildsift restore." if self._settings.dry_run else None
+        stuck = False
+        for files, refusal in (
+            (shelved_among(hidden), why_not),
+            (self._outside(folder), why_not or self._doubt(folder)),
+        ):
+            for count, shelved in enumerate(files, start=1):
+                if (frame := self._frame(shelved)) and not _is_stray(frame):
+                    _find(self._store, frame, folder, shelved)
+                elif os.path.lexists(shelved.file):  # Else the keeper took it during a pause.
+                    if not stuck:
+                        self._hold(folder, refusal or "They are being brought back.")
+                    home = None if refusal else self._bring_back(folder, shelved)
+                    stuck |= not home
+                    yield home
+                if count % 64 == 0:
+                    yield None
+        if not stuck:
+            self._store.hold(f"strays {folder.id}", None)
+
+    def _frame(self, shelved: Shelved) -> sqlite3.Row | None:
+        return self._store.row(
+            "SELECT * FROM frames WHERE id BETWEEN ?1 AND ?1 || 'g'", shelved.tag
+        )
+
+    def _outside(self, folder: Folder) -> Iterator[Shelved]:
+        if quarantine := self._settings.quarantine:
+            yield from shelved_in(quarantine / str(folder.id), folder.path)
+
+    def _doubt(self, folder: Folder) -> str | None:
+        """An outside quarantine goes by folders' numbers, which a new state may give otherwise."""
+        if not (quarantine := self._settings.quarantine):
+            return None
+        if is_unplugged(self._store, folder):
+            return "They wait for the camera's drive."
+        numbers = {f.id for f in known_folders(self._store).values() if f.medium == "picture"}
+        if len({path.name for path in quarantine.glob("[0-9]*")} | set(map(str, numbers))) == 1:
+            return None
+        frames = map(self._frame, self._outside(folder))
+        if any(frame and frame["folder"] == folder.id for frame in frames):
+            return None
+        return (
+            "Stop the station, and say whose they are:"
+            f" wildsift restore --all FOLDER --quarantine {quarantine / str(folder.id)}"
+        )
+
+    def _bring_back(self, folder: Folder, stray: Shelved) -> Path | None:
+        try:
+            frame = content_id(stray.file)
+            home = hand_back(stray.file, stray.home)
+        except OSError as error:
+            self._hold(folder, f"They cannot come back: {error.strerror}. Check the drive.")
+            return None
+        if untagged(home.name):
+            self._store.remember(f"renamed {frame}", True)
+        self._store.moved["brought back"] += 1
+        return home
+
+    def _hold(self, folder: Folder, outlook: str) -> None:
+        store, key = self._store, f"strays {folder.id}"
+        if key not in store.holds:  # The hub gets a whole grace period to tell what was missed.
+            store.write(
+                "UPDATE frames SET quarantined_at = ? WHERE shelf IS NOT NULL", store.clock()
+            )
+            store.record_problem(
+                f"The records are older than the quarantine of {folder.path}."
+                " All quarantined frames begin their wait again."
+            )
+        store.hold(
+            key,
+            f"The quarantine of {folder.path} holds pictures that this state did not set aside,"
+            f" so nothing is deleted. {outlook}",
+        )
+
+
+def is_shelved(store: Store, frame: sqlite3.Row) -> bool:
+    """Whether a quarantined frame lies where the records say."""
+    return os.path.lexists(known_folders(store)[frame["folder"]].path / os.fsdecode(frame["shelf"]))
+
+
+def was_taken_out(store: Store, frame: sqlite3.Row) -> bool:
+    """Whether a frame has left the quarantine, and not by the station's hand."""
+    if frame["place"] == "gone":
+        return frame["shelf"] is not None
+    return frame["place"] == "quarantine" and not is_shelved(store, frame)
+
+
+def was_restored(store: Store, frame_id: str, file: sqlite3.Row) -> bool:
+    """A name from the quarantine tells of a restore by hand, unless the station gave it."""
+    named = untagged(os.fsdecode(file["path"]))
+    if not (named and frame_id.startswith(named[1])):
+        return False
+    return not store.recall(f"renamed {frame_id}")
+
+
+def burst_was_touched(store: Store, burst: int) -> bool:
+    """Someone may want a burst that lacks a frame, long before that frame is taken in again."""
+    frames = store.rows("SELECT * FROM frames WHERE burst = ?", burst)
+    return any(was_taken_out(store, frame) for frame in frames)
+
+
+def _is_stray(frame: sqlite3.Row | None) -> bool:
+    return frame is None or (frame["place"] == "folder" and not frame["moving"])
+
+
+def _find(store: Store, frame: sqlite3.Row, folder: Folder, shelved: Shelved) -> None:
+    if frame["moving"] or frame["place"] == "deleted":
+        return
+    if shelved.held:  # The keeper finishes the move.
+        place = "quarantine" if frame["shelf"] else "folder"
+        store.write("UPDATE frames SET place = ?, moving = 1 WHERE n = ?", place, frame["n"])
+        return
+    shelf = os.fsencode(str(shelved.file).removeprefix(os.path.join(folder.path, "")))
+    if frame["place"] == "quarantine" and (
+        (frame["folder"], frame["shelf"]) == (folder.id, shelf) or is_shelved(store, frame)
+    ):
+        return
+    name = os.path.basename(os.fsdecode(frame["path"]))
+    path = shelved.home.parent.relative_to(folder.path) / name
+    since = frame["quarantined_at"] if frame["shelf"] else None
+    store.write(
+        "UPDATE frames SET place = 'quarantine', folder = ?, path = ?, shelf = ?,"
+        " quarantined_at = coalesce(?, ?) WHERE n = ?",
+        *(folder.id, bytes(path), shelf, since, store.clock(), frame["n"]),
+    )

@@ -1,0 +1,200 @@
+"""A person at the station's keyboard takes frames back from quarantine.
+
+The database has one writer. So the wish is left as a file, which the running station picks up,
+or, if none runs, the command itself.
+"""
+
+import contextlib
+import fnmatch
+import os
+import pwd
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from datetime import date
+from pathlib import Path, PurePosixPath
+
+from wildsift.core.errors import WildsiftError
+from wildsift.mqtt.messages import new_id
+from wildsift.station.db.lock import StationRunningError, lock_state
+from wildsift.station.db.reserve import open_with_room
+from wildsift.station.db.schema import FILE, MIGRATIONS
+from wildsift.station.db.status import read_fact
+from wildsift.station.db.store import Store
+from wildsift.station.ingest.intake import Hints
+from wildsift.station.quarantine.moves import content_id, hand_back
+from wildsift.station.quarantine.quarantine import Keeper
+from wildsift.station.quarantine.strays import Shelved, hidden_in, shelved_among, shelved_in
+from wildsift.station.scoring.verdicts import pin_burst
+from wildsift.system.database import read_database
+from wildsift.system.folders import check_folder, readable
+
+PATIENCE_S = 15.0  # Without progress.
+_ID_LENGTH = 64
+
+
+def find_quarantined(
+    state: Path, names: Sequence[str], camera: str | None, since: date | None, until: date | None
+) -> list[sqlite3.Row]:
+    """Names are file names or paths in any letter case, patterns, or the start of a frame's id."""
+    if since and until and since > until:
+        raise WildsiftError(f"--since {since} is after --until {until}. Swap them.")
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        cameras = [name for (name,) in db.execute("SELECT name FROM cameras ORDER BY name")]
+        if camera is not None and camera not in cameras:
+            known = ", ".join(map(repr, cameras)) or "none yet"
+            raise WildsiftError(f"There is no camera {camera!r}. This station has {known}.")
+        frames = db.execute(
+            "SELECT n, frames.id, burst, camera, frames.path, folders.path AS root, taken, p_animal"
+            " FROM frames JOIN folders ON folder = folders.id WHERE place = 'quarantine'"
+            " AND camera = coalesce(?, camera) AND substr(taken, 1, 10) BETWEEN ? AND ?"
+            " ORDER BY camera, seconds",
+            (camera, str(since or date.min), str(until or date.max)),
+        ).fetchall()
+    found = set()
+    for name in names:
+        matches = {frame["n"] for frame in frames if _is_named(frame, name)}
+        if not matches:
+            raise WildsiftError(
+                f"No quarantined frame is named {name}. See wildsift restore --list."
+            )
+        found |= matches
+    return [frame for frame in frames if not names or frame["n"] in found]
+
+
+def find_in_folders(state: Path, folders: Sequence[Path]) -> list[sqlite3.Row]:
+    """The quarantined frames that belong in these folders, or in any. None without a state."""
+    frames = find_quarantined(state, [], None, None, None) if (state / FILE).exists() else []
+    homes = (Path(os.fsdecode(frame["root"]), os.fsdecode(frame["path"])) for frame in frames)
+    return [
+        frame
+        for frame, home in zip(frames, homes, strict=True)
+        if not folders or any(map(home.is_relative_to, folders))
+    ]
+
+
+def find_strays(state: Path, folders: Sequence[Path], quarantine: Path | None) -> list[Shelved]:
+    """What lies in quarantine unknown to the state: in these folders, or else in all it knows."""
+    known: set[str] = set()
+    if (state / FILE).exists():
+        with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+            query = "SELECT substr(id, 1, 12) FROM frames WHERE place = 'quarantine' OR moving"
+            known = {tag for (tag,) in db.execute(query)}
+            watched = db.execute("SELECT path FROM folders WHERE medium = 'picture'")
+            folders = folders or [Path(os.fsdecode(path)) for (path,) in watched]
+    elif not folders:
+        raise WildsiftError(
+            f"There is no {FILE} in {state}. Check --state, or if it is lost, name the camera's"
+            " folder: wildsift restore --all FOLDER"
+        )
+    files = [file for folder in folders for file in shelved_among(hidden_in(folder))]
+    if quarantine:
+        check_folder(quarantine)
+        if len(folders) != 1 or not quarantine.name.isdigit():
+            raise WildsiftError(
+                "Name one camera's folder, and for --quarantine the numbered folder that holds"
+                " its frames, such as /mnt/quarantine/1."
+            )
+        files += shelved_in(quarantine, folders[0])
+    return sorted({file for file in files if file.tag[:12] not in known})
+
+
+def restore_strays(state: Path, strays: Sequence[Shelved]) -> int:
+    """Bring back files without a record. The station that takes them in keeps them for good."""
+    try:
+        with lock_state(state):
+            _become_owner(state)
+            _leave_wish(state, (content_id(stray.file) for stray in strays))
+            for stray in strays:
+                hand_back(stray.file, stray.home)
+    except StationRunningError:
+        raise WildsiftError(
+            f"The running station has no record of {len(strays)} of the quarantined files."
+            " Stop it, and restore again."
+        ) from None
+    except OSError as error:
+        raise WildsiftError(
+            f"Cannot restore {error.filename or 'a file'}: {error.strerror}."
+            " Check its drive and rights, and restore again."
+        ) from error
+    return len(strays)
+
+
+def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
+    """Bring these frames back with their bursts, and return how many came."""
+    _become_owner(state)
+    bursts = ",".join({str(frame["burst"]) for frame in frames})
+
+    def count(place: str) -> int:
+        query = f"SELECT count(*) FROM frames WHERE burst IN ({bursts}) AND place = ?"
+        with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+            return int(db.execute(query, (place,)).fetchone()[0])
+
+    wanted = left = count("quarantine")
+    at_home = count("folder")
+    _leave_wish(state, [bursts])
+    with contextlib.suppress(StationRunningError), lock_state(state):
+        _restore_alone(state)
+        left = 0
+    deadline = time.monotonic() + PATIENCE_S
+    while left and time.monotonic() < deadline:
+        time.sleep(0.1)
+        if left != (left := count("quarantine")):
+            deadline = time.monotonic() + PATIENCE_S
+    came = count("folder") - at_home
+    if came < wanted:
+        raise WildsiftError(
+            f"Only {came} of {wanted} frames came back. Check that their drive is mounted and"
+            " writable: the station returns the rest when it can, and deletes none of them."
+        )
+    return came
+
+
+def _leave_wish(state: Path, wanted: Iterable[str]) -> None:
+    """A wish lists bursts' numbers, or the ids of frames that the station may not know."""
+    draft = state / f"{new_id()}.draft"
+    draft.write_text(",".join(wanted))
+    draft.rename(draft.with_suffix(".restore"))
+
+
+def grant_wishes(store: Store) -> None:
+    for wish in store.state.glob("*.restore"):
+        with store.transaction():
+            for wanted in wish.read_text().split(","):
+                if burst := store.value("SELECT burst FROM frames WHERE id = ?", wanted):
+                    pin_burst(store, burst)
+                elif len(wanted) == _ID_LENGTH:
+                    store.write("INSERT OR IGNORE INTO wanted VALUES (?)", wanted)
+                elif wanted.isdigit():
+                    pin_burst(store, int(wanted))
+        wish.unlink()
+
+
+def _restore_alone(state: Path) -> None:
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        name = read_fact(db, "name")
+    with open_with_room(state, name) as store:
+        grant_wishes(store)
+        keeper = Keeper(store, (), Hints(), None)
+        while keeper.tidy(discard=False):
+            pass
+
+
+def _become_owner(state: Path) -> None:
+    """Under sudo, act as the service does, so that it can still use whatever is created."""
+    owner = state.stat().st_uid
+    if os.geteuid() == 0 and owner != 0:
+        user = pwd.getpwuid(owner)
+        os.initgroups(user.pw_name, user.pw_gid)
+        os.setgid(user.pw_gid)
+        os.setuid(owner)
+
+
+def _is_named(frame: sqlite3.Row, name: str) -> bool:
+    path = str(PurePosixPath(readable(frame["root"]), readable(frame["path"]))).casefold()
+    wanted = str(PurePosixPath(name.replace("\\", "/"))).casefold().lstrip("/")
+    return (
+        path.endswith(f"/{wanted}")
+        or fnmatch.fnmatchcase(path, f"*/{wanted}")
+        or (len(name) >= 8 and frame["id"].startswith(name.lower()))
+    )

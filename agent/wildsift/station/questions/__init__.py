@@ -1,0 +1,1 @@
+"""What the station asks, and the labels that come back."""

@@ -1,0 +1,1 @@
+"""From vectors and labels to scores and verdicts."""

@@ -1,0 +1,213 @@
+"""One model, fitted to what the store holds: for a camera or region in one light, or a recorder."""
+
+import hashlib
+import json
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wildsift import __version__
+from wildsift.core.bursts import MAX_FRAMES
+from wildsift.core.terms import TARGETS, Light, Method, Strategy
+from wildsift.learning.empties.policy import Judge, Lessons
+from wildsift.learning.kernel import Floats
+from wildsift.mqtt.messages import ModelReport
+from wildsift.station.db.samples import Sample
+from wildsift.station.db.store import Store
+from wildsift.station.db.vectors import stack
+from wildsift.station.questions.audits import audit_findings
+from wildsift.system.folders import readable
+
+_LATEST_BURSTS = 5  # The scene has changed when none of so many is familiar.
+_NAMED = 3  # So many files fit in an alert.
+_SCENE_CHANGED = (
+    "The scene has changed. Keeps its frames, and deletes nothing, until some are labelled."
+)
+
+Picks = list[tuple[int, float]]
+
+
+class Scope(NamedTuple):
+    cameras: tuple[str, ...]
+    light: Light | None  # None for sound.
+
+    def select(self, store: Store, columns: str, rest: str, *values: object) -> list[sqlite3.Row]:
+        """Query this scope's frames that have a vector; `rest` goes on from a WHERE clause."""
+        return store.rows(
+            f"SELECT {columns} FROM vectors JOIN frames USING (n)"
+            f" WHERE vectors.camera IN ({','.join('?' * len(self.cameras))})"
+            f" AND vectors.light IS ? {rest}",
+            *(*self.cameras, self.light, *values),
+        )
+
+    def labelled(self, store: Store) -> list[sqlite3.Row]:
+        """In the order of the frames, so that the order of the answers leaves no trace."""
+        return store.rows(
+            "SELECT n, burst, vector, label, revision, species, path, label != 'empty' AND n IN"
+            " (SELECT n FROM audits WHERE judged_empty) AS missed FROM labels"
+            " CROSS JOIN frames ON id = frame CROSS JOIN vectors USING (n) WHERE label IS NOT NULL"
+            " AND vectors.camera IN (SELECT value FROM json_each(?)) AND vectors.light IS ?"
+            " ORDER BY n",
+            json.dumps(self.cameras),
+            self.light,
+        )
+
+
+class Learner(ABC):
+    def __init__(self, store: Store, scope: Scope, embedder: str, lessons: list[sqlite3.Row]):
+        self.store, self.scope, self.lessons = store, scope, lessons
+        self._embedder = embedder
+        self._digest = hashlib.sha256(repr((__version__, embedder, scope)).encode())
+        for lesson in lessons:
+            facts = lesson["label"], lesson["species"], lesson["missed"], lesson["burst"]
+            self._digest.update(lesson["vector"] + repr(facts).encode())
+
+    @property
+    def model(self) -> str:
+        """Named after all that its scores depend on, since deletion trusts the name."""
+        return f"{self._embedder}/{self._digest.hexdigest()[:10]}"
+
+    @property
+    def may_delete(self) -> bool:
+        return False
+
+    @abstractmethod
+    def score(self, frames: Sequence[sqlite3.Row]) -> None:
+        """Store this model's opinion of each frame."""
+
+    @abstractmethod
+    def pick(
+        self,
+        pool: Floats,
+        count: int,
+        pending: Floats,
+        strategy: Strategy,
+        rng: np.random.Generator,
+    ) -> Picks: ...
+
+    @abstractmethod
+    def report(self, camera: str) -> ModelReport: ...
+
+    def outgrown_by(self, frames: int) -> bool:
+        """Count new frames. True if it is time to fit again."""
+        return False
+
+    def warning(self) -> str | None:
+        """Why its labels are not to be trusted."""
+        return None
+
+    def is_at_home(self, camera: str) -> bool:
+        """Whether it has learnt enough, and of what this camera sees now."""
+        return False
+
+    def doubted(self) -> list[sqlite3.Row]:
+        """Lessons worth asking again."""
+        return []
+
+    def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
+        """Frames to ask about ahead of the strategy's own picks."""
+        return []
+
+    def suggest(self, vector: Floats) -> dict[str, str]:
+        """Species that a person may need to name."""
+        return {}
+
+    def _report(self, camera: str, **facts: object) -> ModelReport:
+        empty = sum(lesson["label"] == "empty" for lesson in self.lessons)
+        counts = {"animal_labels": len(self.lessons) - empty, "empty_labels": empty}
+        names = {"camera": camera, "light": self.scope.light, "model": self.model}
+        return ModelReport.model_validate(names | counts | facts)
+
+
+class PictureLearner(Learner):
+    def __init__(self, store: Store, scope: Scope, embedder: str, method: Method) -> None:
+        labelled = [row for row in scope.labelled(store) if row["label"] in TARGETS]
+        super().__init__(store, scope, embedder, labelled)
+        self._sample = Sample(store, scope.cameras, scope.light)
+        recent = self._sample.for_lessons(self.model)
+        self._digest.update(recent.tobytes())
+        lessons = Lessons(
+            stack(labelled, recent.shape[1]),
+            np.array([TARGETS[row["label"]] for row in labelled]),
+            np.array([row["burst"] for row in labelled], np.intp),
+            np.array([row["missed"] for row in labelled], bool),
+        )
+        people = [row["burst"] for row in labelled if row["label"] in ("person", "vehicle")]
+        self.judge = Judge(method, lessons, recent, people)
+
+    @property
+    def may_delete(self) -> bool:
+        return self.judge.standing.may_delete and all(map(self.is_at_home, self.scope.cameras))
+
+    def score(self, frames: Sequence[sqlite3.Row]) -> None:
+        vectors, model = stack(frames), self.model
+        opinions, plain = self.judge.assess(vectors), self.judge.plainly_empty(vectors).tolist()
+        for frame, opinion, plainly_empty in zip(frames, opinions, plain, strict=True):
+            self.store.write(
+                "UPDATE frames SET model = ?, score = ?, p_animal = ?, looks_empty = ?,"
+                " opinion = ?, plainly_empty = ? WHERE n = ?",
+                *(model, opinion.score, opinion.p_animal, opinion.empty, opinion.reason),
+                *(plainly_empty, frame["n"]),
+            )
+            before = frame["model"] is None, frame["looks_empty"], frame["opinion"]
+            if before != (False, opinion.empty, opinion.reason):
+                self.store.unsettle(frame["burst"])
+
+    def outgrown_by(self, frames: int) -> bool:
+        return self._sample.outgrown_by(frames)
+
+    def warning(self) -> str | None:
+        slips = self.judge.standing.slips
+        if not slips.too_many:
+            return None
+        names = (readable(self.lessons[index]["path"])[-60:] for index in slips.labels[:_NAMED])
+        return (
+            f"Nothing is deleted: {len(slips.labels)} bursts of {', '.join(self.scope.cameras)}"
+            " seem to show an animal but are labelled empty. Correct their labels, or choose"
+            f" unsure where nothing can be seen. Begin with {', '.join(names)}."
+        )
+
+    def is_at_home(self, camera: str) -> bool:
+        return self.judge.standing.discarding and not self._scene_changed(camera)
+
+    def doubted(self) -> list[sqlite3.Row]:
+        return [self.lessons[index] for index in self.judge.standing.doubted]
+
+    def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
+        return self.judge.seek(stack(pool), np.array([frame["burst"] for frame in pool]), count)
+
+    def pick(
+        self,
+        pool: Floats,
+        count: int,
+        pending: Floats,
+        strategy: Strategy,
+        rng: np.random.Generator,
+    ) -> Picks:
+        return self.judge.pick(pool, count, pending, strategy, rng)
+
+    def report(self, camera: str) -> ModelReport:
+        standing, scene_changed = self.judge.standing, self._scene_changed(camera)
+        summary = _SCENE_CHANGED if scene_changed else standing.summary
+        if standing.suspect is not None:
+            suspect = self.lessons[standing.suspect]
+            summary += f" Check the label of {readable(suspect['path'])[-200:]}."
+        slips = {self.lessons[index]["burst"] for index in standing.slips.labels}
+        return self._report(
+            camera,
+            accuracy=standing.accuracy,
+            discarding=standing.discarding,
+            scene_changed=scene_changed,
+            summary=summary,
+            **audit_findings(self.store, camera, self.scope.light, slips, standing.slips.too_many),
+        )
+
+    def _scene_changed(self, camera: str) -> bool:
+        frames = Scope((camera,), self.scope.light).select(
+            self.store, "burst, vector", "ORDER BY n DESC LIMIT ?", _LATEST_BURSTS * MAX_FRAMES
+        )
+        bursts = list(dict.fromkeys(frame["burst"] for frame in frames))[:_LATEST_BURSTS]
+        return self.judge.scene_changed(stack([row for row in frames if row["burst"] in bursts]))

@@ -1,0 +1,56 @@
+"""Turns the model's opinions and people's words into verdicts, a burst at a time."""
+
+import sqlite3
+
+from wildsift.learning.empties.verdict import Assessment, Case, settle
+from wildsift.station.db.store import Store
+
+RESTORED = "restored by a person"
+_BATCH = 200
+
+
+def settle_bursts(store: Store, keep_whole_bursts: bool) -> bool:
+    """Settle some of the bursts that wait for it. False if there were none."""
+    bursts = store.rows("SELECT burst FROM unsettled ORDER BY burst DESC LIMIT ?", _BATCH)
+    for (burst,) in bursts:
+        frames = store.rows(
+            "SELECT frames.*, label, EXISTS (SELECT 1 FROM questions WHERE questions.n = frames.n"
+            " AND open) AS asked FROM frames LEFT JOIN labels ON frame = id"
+            " WHERE burst = ? AND medium = 'picture'",
+            burst,
+        )
+        restored = any(frame["pinned"] for frame in frames)
+        verdicts = settle([_case(frame, restored) for frame in frames], keep_whole_bursts)
+        for frame, verdict in zip(frames, verdicts, strict=True):
+            if verdict != (frame["verdict"], frame["reason"]) and frame["place"] != "deleted":
+                store.write(
+                    "UPDATE frames SET verdict = ?, reason = ? WHERE n = ?", *verdict, frame["n"]
+                )
+        store.write("DELETE FROM unsettled WHERE burst = ?", burst)
+    return bool(bursts)
+
+
+def pin_burst(store: Store, burst: int) -> None:
+    """A person wants this burst: it comes back, and stays whatever the model learns."""
+    store.write("UPDATE frames SET pinned = 1 WHERE burst = ?", burst)
+    store.write(
+        "UPDATE frames SET verdict = 'keep', reason = ? WHERE burst = ? AND verdict = 'empty'"
+        " AND place != 'deleted'",
+        RESTORED,
+        burst,
+    )
+
+
+def _case(frame: sqlite3.Row, restored: bool) -> Case:
+    if frame["light"] is None:
+        return Case(None, frame["label"], frame["flaw"])
+    holds = {
+        frame["flaw"]: frame["flaw"],
+        RESTORED: restored,
+        "has an open question": frame["asked"],
+        "not scored yet": frame["model"] is None,
+    }
+    opinion = Assessment(
+        frame["score"], frame["p_animal"], bool(frame["looks_empty"]), frame["opinion"]
+    )
+    return Case(opinion, frame["label"], next((why for why, held in holds.items() if held), None))

@@ -1,0 +1,1 @@
+"""All that passes between the station and its hub."""

@@ -1,0 +1,98 @@
+"""The station's half of catching up after either end was restored from a backup.
+
+Each end stamps what it sent with the serial of the acknowledgement. After a start, the other end
+says which serial its database has reached, and whatever bears a later stamp is sent again.
+"""
+
+import json
+
+from wildsift.core.terms import DAY
+from wildsift.mqtt.messages import Ack, Checkpoint, new_id
+from wildsift.station.db.store import Store
+from wildsift.station.questions.open_questions import Asking
+from wildsift.station.uplink.identity import instance_id
+from wildsift.station.uplink.reports import Reports
+
+# Without a word from the hub, deleting waits this long after a start, and once for a day.
+START_WAIT_S = 300.0
+_UNSTAMPED = 1  # Acknowledged by a hub that gives no serial.
+_LOST = 0
+
+_UNCONFIRMED = "Deletes nothing until the hub confirms that it has all labels, or for a day."
+_SHARED = (
+    "Another station uses the name {name}, so labels may reach the wrong one and nothing is"
+    " deleted. Give each its own name."
+)
+
+
+class Sync:
+    def __init__(self, store: Store, reports: Reports, asking: Asking) -> None:
+        self._store, self._reports, self._asking = store, reports, asking
+        self._run, self._instance, self._started_at = new_id(), instance_id(store), store.clock()
+        if not store.recall("unconfirmed"):
+            store.remember("unconfirmed", (store.recall("version", 0), store.clock()))
+
+    def checkpoint(self) -> Checkpoint:
+        store = self._store
+        resending = store.row(f"SELECT 1 FROM frames WHERE acknowledged = {_LOST}")
+        return Checkpoint(
+            instance=self._instance,
+            run=self._run,
+            serial=store.recall("version", 0),
+            since=store.recall("unconfirmed", [None])[0],
+            caught_up=None if resending else store.recall("hub run"),
+        )
+
+    def hear(self, hub: Checkpoint) -> None:
+        store = self._store
+        # Versions then keep rising also on a restored station whose clock is behind.
+        store.remember("version", max(store.recall("version", 0), hub.serial))
+        store.remember("name shared", store.station if hub.name_shared else None)
+        if hub.caught_up == self._run:
+            store.forget("unconfirmed")
+        if hub.since is not None and hub.run != store.recall("hub run"):
+            self.send_again(hub.since)
+        store.remember("hub run", hub.run)
+
+    def send_again(self, since: int) -> None:
+        """Report once more all that was acknowledged after this serial."""
+        lost = self._store.write(
+            f"UPDATE frames SET acknowledged = {_LOST}, unreported = 1 WHERE acknowledged > ?",
+            since,
+        )
+        if self._store.recall("model acknowledged", _UNSTAMPED) > since:
+            self._reports.repeat_models()
+        if lost.rowcount:
+            self._reports.hurry()
+        self._asking.repeat_open(since)
+
+    def settle(self, ack: Ack) -> None:
+        """Take acknowledged messages out of the outbox, and stamp what they carried."""
+        store, ids = self._store, [*ack.ids, *ack.refused]
+        stamp = ack.checkpoint.serial if ack.checkpoint else _UNSTAMPED
+        listed, values = "(SELECT value FROM json_each(?2))", (stamp, json.dumps(ids))
+        store.write(
+            "UPDATE frames SET acknowledged = ?1 WHERE id IN (SELECT json_extract(value, '$.frame')"
+            " FROM outbox, json_each(CAST(payload AS TEXT), '$.records')"
+            f" WHERE subject = 'records' AND outbox.id IN {listed})",
+            *values,
+        )
+        store.write(  # The id of a question's picture is media/FRAME/PART.
+            f"UPDATE questions SET acknowledged = ?1 WHERE open AND (id IN {listed} OR n IN (SELECT"
+            " n FROM frames WHERE id IN (SELECT substr(value, 7, 64) FROM json_each(?2))))",
+            *values,
+        )
+        if store.row(f"SELECT 1 FROM outbox WHERE subject = 'model' AND id IN {listed}", *values):
+            store.remember("model acknowledged", stamp)
+        store.outbox.remove(store.station, ids)
+
+    def allows_deleting(self) -> bool:
+        """Not while the hub may hold a label, restore or pause that this database lacks."""
+        store, now = self._store, self._store.clock()
+        shared = store.recall("name shared") == store.station
+        store.hold("name shared", _SHARED.format(name=store.station) if shared else None)
+        unconfirmed = store.recall("hub") and store.recall("unconfirmed")
+        starting = now < self._started_at + START_WAIT_S
+        waiting = unconfirmed and (starting or now < unconfirmed[1] + DAY)
+        store.alert("unconfirmed", _UNCONFIRMED if waiting and not starting else None)
+        return not waiting

@@ -1,0 +1,43 @@
+"""How the station is doing, for the fleet page."""
+
+from collections.abc import Mapping
+
+from wildsift import __version__
+from wildsift.mqtt.messages import MAX_PAYLOAD_BYTES, CameraHealth, Controls, Health
+from wildsift.station.db.status import count, read_models
+from wildsift.station.db.store import Store
+from wildsift.station.ingest.cameras import Folder
+from wildsift.station.settings import StationSettings
+from wildsift.station.uplink.drives import first_to_fill
+
+
+def check_health(
+    store: Store, settings: StationSettings, folders: Mapping[int, Folder], controls: Controls
+) -> Health:
+    now, models = store.clock(), read_models(store.db)
+    cameras = [
+        CameraHealth(
+            name=camera["name"],
+            medium=folders[camera["folder"]].medium,
+            silent_s=None if camera["seen"] is None else round(now - camera["seen"]),
+            deployment=settings.deployments.get(camera["name"]),
+        )
+        for camera in store.rows("SELECT * FROM cameras")
+        if camera["folder"] in folders
+    ]
+    health = Health.model_validate(
+        count(store.db)
+        | first_to_fill(store, folders)
+        | {
+            "online": True,
+            "version": __version__,
+            "cameras": cameras,
+            "models": len(models),
+            "models_discarding": sum(model["discarding"] for model in models),
+            "controls": controls,
+            "alerts": [text[:500] for text in store.alerts.values()][:10],
+        }
+    )
+    while len(health.payload) > MAX_PAYLOAD_BYTES - 400:  # Room for the session and checkpoint.
+        health.cameras.pop()
+    return health

@@ -1,0 +1,1 @@
+"""The machine: SQLite, settings, paths, folders, tables and systemd."""

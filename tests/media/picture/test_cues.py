@@ -1,0 +1,138 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from wildsift.formats.read.labels import read_labels
+from wildsift.learning.empties import layout
+from wildsift.learning.empties.policy import Judge, Lessons
+from wildsift.media.picture.cues import HISTORY, MAX_REST, Memory, observe
+from wildsift.media.picture.features import Sight, look
+
+SEASON = 350  # Frames of hillside, in bursts of five.
+
+
+def watch(bursts, past):
+    """The vectors of bursts seen in turn. Adds to `past`."""
+    vectors = []
+    for burst in bursts:
+        for sight, seen in zip(burst, observe(burst, past[-HISTORY:], "default"), strict=True):
+            vectors.append(seen.vector)
+            if seen.note is not None:
+                past.append(Memory(sight, seen.note))
+    return np.array(vectors)
+
+
+def chunks(sights, size):
+    return [sights[start : start + size] for start in range(0, len(sights), size)]
+
+
+@pytest.fixture(scope="module")
+def rows(data):
+    return sorted(read_labels(data / "hillside/labels.csv"))
+
+
+@pytest.fixture(scope="module")
+def sights(rows, embedder):
+    return [look(row.file.read_bytes(), embedder) for row in rows[:SEASON]]
+
+
+@pytest.fixture(scope="module")
+def retake(embedder):
+    """Shots of one picture that differ by sensor noise."""
+    rng = np.random.default_rng(0)
+
+    def shoot(image, count=1):
+        shots = []
+        for _ in range(count):
+            pixels = np.asarray(image) + rng.normal(0, 2, (image.height, image.width, 3))
+            file = io.BytesIO()
+            Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=90)
+            shots.append(look(file.getvalue(), embedder))
+        return shots
+
+    return shoot
+
+
+@pytest.mark.parametrize("size", [5, 1], ids=["bursts", "lone"])
+def test_a_motionless_animal_is_never_judged_empty(rows, sights, retake, size):
+    past = []
+    vectors = watch(chunks(sights, size), past)
+    targets = np.array([-1.0 if row.label == "empty" else 1.0 for row in rows[:SEASON]])
+    lessons = Lessons(vectors, targets, np.arange(SEASON) // 5, np.zeros(SEASON, bool))
+    judge = Judge("default", lessons, vectors)
+    assert np.mean([seen.empty for seen in judge.assess(vectors[targets < 0])]) > 0.3
+
+    # A bobcat by night and by day, a fox, an elk, a mountain lion and a cow, each in plain view.
+    for number in 56, 280, 70, 336, 1092, 910:
+        shots = retake(Image.open(rows[number].file), 10)
+        bursts = [[shots[(turn * 3 + k) % 10] for k in range(min(size, 3))] for turn in range(50)]
+        resting = judge.assess(watch(bursts[: 10 if size > 1 else 50], list(past)))
+        assert not any(seen.empty for seen in resting)
+        assert min(seen.score for seen in resting) >= -0.01
+
+
+def test_what_stays_for_good_becomes_scenery(rows, sights, retake):
+    past = []
+    watch(chunks(sights[:50], 5), past)
+    shots = retake(Image.open(rows[70].file), 4)
+    vectors = watch([[shots[turn % 4]] for turn in range(MAX_REST + 5)], past)
+
+    assert (vectors[:MAX_REST, layout.STILL_ODDS] > 0).all()
+    assert vectors[-1, layout.STILL_ODDS] < -1
+
+
+def test_an_animal_that_has_left_is_not_carried_over(rows, sights):
+    for start in range(0, SEASON - 50, 50):
+        vectors = watch(chunks(sights[start:], 1), [])
+        empty = [row.label == "empty" for row in rows[start:SEASON]]
+        assert (vectors[empty, layout.STILL_ODDS] > 0).mean() < 0.15
+
+
+def test_a_moved_camera_has_a_new_view_and_the_weather_mostly_has_not(rows, sights, retake):
+    past = []
+    usual = watch(chunks(sights, 5), past)[:, layout.VIEW].astype(int)
+    moved = Image.open(rows[0].file).crop((0, 100, 150, 240)).resize((256, 256))
+    after = watch(chunks(retake(moved, 6), 2), past)[:, layout.VIEW]
+
+    assert np.bincount(usual).max() > 0.8 * len(usual)
+    assert len(set(after)) == 1
+    assert after[0] not in usual
+
+
+def test_a_clock_printed_over_the_scene_is_not_motion(rows, retake):
+    shots = []
+    for second in range(24):
+        image = Image.open(rows[0].file)
+        pen = ImageDraw.Draw(image)
+        pen.rectangle((170, 215, 255, 230), "white")
+        pen.text((173, 217), f"12:{second // 3 * 7:02}:{second * 2:02}", "black")
+        shots += retake(image)
+    odds = watch(chunks(shots, 3), [])[:, layout.ODDS]
+
+    assert odds[-9:].max() < -2
+
+
+def test_the_focus_is_on_the_animal_and_copies_change_nothing(sights):
+    past = []
+    watch(chunks(sights[:55], 5), past)
+    burst = sights[55:60]
+    once, twice = observe(burst, past, "default"), observe(burst * 2, past, "default")
+    left, top, width, height = once[1].focus
+
+    assert left < 0.55 < left + width  # The middle of the bobcat.
+    assert top < 0.53 < top + height
+    np.testing.assert_array_equal([o.vector for o in once * 2], [o.vector for o in twice])
+    assert sum(seen.note is not None for seen in twice) == 1
+
+
+@pytest.mark.parametrize("color", ["black", "white", "red"])
+def test_a_blank_frame_gives_finite_vectors_that_survive_storage(embedder, color):
+    file = io.BytesIO()
+    Image.new("RGB", (64, 48), color).save(file, "PNG")
+    sight = look(file.getvalue(), embedder)
+    vectors = watch([[sight], [sight, sight]], [])
+
+    assert np.isfinite(vectors.astype(np.float16)).all()
+    np.testing.assert_array_equal(watch([[Sight.from_bytes(sight.to_bytes())]], [])[0], vectors[0])

@@ -1,0 +1,49 @@
+import threading
+from datetime import datetime
+
+import numpy as np
+import pytest
+
+from tests.support import wait_for
+from wildsift.core.bursts import group_bursts, seconds
+from wildsift.demo.simulator import BACKLOG_BURSTS, FRAMES_A_BURST, draw_burst, simulate_camera
+from wildsift.media.picture.decode import capture_time
+from wildsift.media.picture.features import look
+from wildsift.system.folders import media_files
+
+START = datetime(2025, 6, 1, 12)
+
+
+def test_a_seed_fixes_the_burst():
+    first, again, other = (
+        draw_burst(np.random.default_rng(seed), START, False, True) for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+@pytest.mark.parametrize("night", [False, True])
+def test_the_real_model_can_learn_the_animals(embedder, night):
+    rng = np.random.default_rng(0)
+    frames = [draw_burst(rng, START, night, animal=index % 2 == 1)[1] for index in range(24)]
+    sights = [look(frame.data, embedder) for frame in frames]
+    assert {(sight.light, sight.flaw) for sight in sights} == {("gray" if night else "color", None)}
+    pooled = np.array([sight.pooled for sight in sights])
+    animal = np.array([frame.label == "animal" for frame in frames])
+    known = np.arange(len(frames)) < 10
+    empty, full = (pooled[known & (animal == side)].mean(axis=0) for side in (False, True))
+    scores = (pooled - empty) @ (full - empty)
+    assert scores[~known & animal].min() > scores[~known & ~animal].max()
+
+
+def test_the_camera_writes_a_backlog_of_past_bursts_and_stops(tmp_path):
+    stop = threading.Event()
+    camera = threading.Thread(target=simulate_camera, args=(tmp_path, stop))
+    camera.start()
+    try:
+        wait_for(lambda: len(media_files(tmp_path, "picture")) >= BACKLOG_BURSTS * FRAMES_A_BURST)
+    finally:
+        stop.set()
+        camera.join()
+    times = [capture_time(path) for path in tmp_path.iterdir()]
+    assert max(times) < datetime.now()
+    assert {len(burst) for burst in group_bursts([*map(seconds, times)])} == {FRAMES_A_BURST}

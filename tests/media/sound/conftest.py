@@ -1,0 +1,9 @@
+import pytest
+
+from tests.birdnet import birdnet_file
+from wildsift.media.sound.embedder import SoundEmbedder
+
+
+@pytest.fixture(scope="session")
+def birdnet():
+    return SoundEmbedder(file=birdnet_file())

@@ -1,0 +1,75 @@
+import shutil
+from datetime import datetime, timedelta
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from wildsift.demo.simulator import draw_burst
+from wildsift.offline import embedding
+
+
+@pytest.fixture(scope="module")
+def pictures(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("pictures"), np.random.default_rng(0)
+    for burst in range(7):
+        start = datetime(2025, 5, 1) + timedelta(hours=burst)
+        for place, frame in enumerate(draw_burst(rng, start, burst == 2, burst % 2 == 1)):
+            (folder / f"{burst}-{place}.jpg").write_bytes(frame.data)
+    return folder
+
+
+@pytest.fixture
+def card(pictures, tmp_path, monkeypatch):
+    monkeypatch.setenv("WILDSIFT_CACHE", str(tmp_path / "cache"))
+    return shutil.copytree(pictures, tmp_path / "card")
+
+
+@pytest.fixture
+def embed(model_file):
+    return lambda folder: embedding.embed_folder(folder, ["default", "paper"], model=model_file)
+
+
+@pytest.fixture
+def looks(monkeypatch):
+    calls, look = [], embedding.look
+    monkeypatch.setattr(embedding, "look", lambda *given: calls.append(1) or look(*given))
+    return calls
+
+
+def vectors(frames):
+    return np.array([np.concatenate(list(frame.seen.vectors.values())) for frame in frames])
+
+
+def test_cues_depend_on_earlier_bursts_and_never_on_later_ones(card, embed):
+    whole = vectors(embed(card))
+    earlier = shutil.copytree(card, card.with_name("a"), ignore=shutil.ignore_patterns("[456]-*"))
+    later = shutil.copytree(card, card.with_name("b"), ignore=shutil.ignore_patterns("[0123]-*"))
+
+    np.testing.assert_array_equal(vectors(embed(earlier)), whole[:12])
+    assert not np.array_equal(vectors(embed(later)), whole[12:])
+
+
+def test_an_interrupted_run_resumes_to_the_same_vectors(card, pictures, embed, looks):
+    interrupted = embed(card)
+    list(islice(interrupted, 15))
+    interrupted.close()
+    looks.clear()
+    resumed = vectors(embed(card))
+    assert len(looks) == 6 + 5  # What was left, and one remembered frame of each earlier burst.
+
+    looks.clear()
+    np.testing.assert_array_equal(vectors(embed(card)), resumed)
+    assert not looks
+    np.testing.assert_array_equal(vectors(embed(pictures)), resumed)
+
+
+def test_a_replaced_or_broken_file_is_seen_afresh(card, embed):
+    before = {frame.path.name: frame.seen for frame in embed(card)}
+    (card / "6-1.jpg").write_bytes(b"not a picture")
+    after = {frame.path.name: frame.seen for frame in embed(card)}
+
+    assert before["6-1.jpg"].light == after["6-0.jpg"].light == "color"
+    assert after["2-0.jpg"].light == "gray"
+    assert after["6-1.jpg"].light is None
+    assert "not a JPEG" in after["6-1.jpg"].flaw

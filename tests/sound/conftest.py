@@ -1,9 +1,0 @@
-import pytest
-
-from tests.birdnet import birdnet_file
-from wildsift.sound.embedder import SoundEmbedder
-
-
-@pytest.fixture(scope="session")
-def birdnet():
-    return SoundEmbedder(file=birdnet_file())
