@@ -14,7 +14,7 @@ from benchmarks.resampled import rare_animals, real_bursts, replay_vectors
 from wildsift.offline.replay.arrivals import read_arrivals, remembering
 from wildsift.offline.replay.outcome import Outcome, describe
 from wildsift.offline.replay.season import Habits, replay
-from wildsift.station.ingest.embedders import Eye, load_senses
+from wildsift.station.ingest.embedders import Eye, load_embedders
 from wildsift.station.settings import StationSettings
 
 SEEDS = 10
@@ -62,7 +62,7 @@ def measure(folder: Path, eye: Eye, wanted: Sequence[str]) -> None:
 
 def main() -> None:
     folder = Path(os.environ["WILDSIFT_DATA"], "hillside")
-    real_eye = load_senses(StationSettings(cameras=[folder])).eye
+    real_eye = load_embedders(StationSettings(cameras=[folder])).eye
     assert real_eye
     with remembering(real_eye) as eye:
         measure(folder, eye, sys.argv[1:])

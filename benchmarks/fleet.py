@@ -107,8 +107,8 @@ class Fleet:
             "burst": number,
             "taken": taken,
         }
-        asking = {"id": new_id(), "value": random.random(), "parts": ["preview"]}
-        self._send(name, Question.model_validate(facts | asking))
+        open_questions = {"id": new_id(), "value": random.random(), "parts": ["preview"]}
+        self._send(name, Question.model_validate(facts | open_questions))
         self._send(name, Media(frame, "preview", PREVIEW))
         record = Record.model_validate(facts | {"light": "color", "p_animal": 0.5})
         self._send(name, Records(id=new_id(), records=[record]))

@@ -28,7 +28,7 @@ from benchmarks.shots import retimed
 from wildsift.media.picture.cues import HISTORY
 from wildsift.mqtt.messages import Answer
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.embedders import load_senses
+from wildsift.station.ingest.embedders import load_embedders
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.system.folders import media_files
@@ -50,7 +50,7 @@ class Camera:
         flags = {"state": root / "state", "cameras": [self.folder], "questions.per_day": 0}
         self.settings = load_settings(StationSettings, None, flags)
         self.store = Store(self.settings.state, self.settings.name, lambda: self.now)
-        self.station = Station(self.settings, self.store, load_senses(self.settings))
+        self.station = Station(self.settings, self.store, load_embedders(self.settings))
 
     def shoot(self, originals: list[Path]) -> list[Path]:
         copies = []

@@ -22,11 +22,11 @@ from wildsift.core.terms import DAY, Label, Method
 from wildsift.formats.read.labels import read_labels
 from wildsift.learning.kernel import Floats
 from wildsift.media.picture.cues import Observation
-from wildsift.media.picture.features import Sight
+from wildsift.media.picture.features import FrameFeatures
 from wildsift.offline.embedding import embed_folder
 from wildsift.offline.replay.outcome import Outcome
 from wildsift.offline.replay.season import Arrival, Habits, replay
-from wildsift.station.ingest.embedders import Eye, load_senses
+from wildsift.station.ingest.embedders import Eye, load_embedders
 from wildsift.station.settings import StationSettings
 
 _START_S = 1.8e9
@@ -81,14 +81,14 @@ def replay_vectors(
             arrivals.append(Arrival(seconds, "camera", files))
 
         settings = StationSettings(cameras=[Path(scratch)], method=method)
-        real_eye = load_senses(settings).eye
+        real_eye = load_embedders(settings).eye
         assert real_eye
         blank = real_eye.look(picture.getvalue())
 
-        def look(data: bytes) -> Sight:
+        def look(data: bytes) -> FrameFeatures:
             return replace(blank, light="color", flaw=None, width=int.from_bytes(data[-4:]))
 
-        def observe(sights: Sequence[Sight], *_: object) -> list[Observation]:
+        def observe(sights: Sequence[FrameFeatures], *_: object) -> list[Observation]:
             vectors = (shots[sight.width].vector.astype(np.float32) for sight in sights)
             return [Observation(vector, None, None) for vector in vectors]
 

@@ -67,7 +67,7 @@ def test_a_link_to_a_page_survives_the_login(hub, page):
 
 def test_attempts_are_limited_for_a_while(tmp_path):
     accounts.set_user(tmp_path, "tester", PASSWORD)
-    door = accounts.Doorkeeper(tmp_path)
+    door = accounts.Authenticator(tmp_path)
     for _ in range(5):
         assert door.check("tester", "wrong", "here", 0) is None
     with pytest.raises(accounts.LockedOutError):

@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 from wildsift.learning.empties.layout import CUES, ODDS, STILL_ODDS, VIEW, WIDTH
-from wildsift.learning.empties.policy import MAX_LESSONS_A_CLASS, Judge, Lessons, worth_keeping
+from wildsift.learning.empties.policy import (
+    MAX_LESSONS_A_CLASS,
+    DiscardPolicy,
+    TrainingSet,
+    worth_keeping,
+)
 from wildsift.learning.empties.verdict import UNTRAINED
 
 
@@ -24,12 +29,12 @@ def cued(rng, targets):
     return vectors.astype(np.float32)
 
 
-def judge(rng, animals, empties, people=0, method="paper"):
+def policy(rng, animals, empties, people=0, method="paper"):
     draw = frames if method == "paper" else cued
     targets = np.r_[np.ones(people + animals), -np.ones(empties)]
     bursts = np.arange(len(targets))
-    lessons = Lessons(draw(rng, targets), targets, bursts, targets == 0)
-    return Judge(method, lessons, draw(rng, [1, -1] * 50), range(people))
+    lessons = TrainingSet(draw(rng, targets), targets, bursts, targets == 0)
+    return DiscardPolicy(method, lessons, draw(rng, [1, -1] * 50), range(people))
 
 
 @pytest.fixture
@@ -47,7 +52,7 @@ def rng():
     ],
 )
 def test_it_quarantines_before_it_may_delete(rng, animals, empties, discarding, may_delete, words):
-    model = judge(rng, animals, empties, method="default")
+    model = policy(rng, animals, empties, method="default")
     assert model.standing[:2] == (discarding, may_delete)
     assert words in model.standing.summary
     reasons = {opinion.reason for opinion in model.assess(cued(rng, [-1] * 50))}
@@ -56,17 +61,17 @@ def test_it_quarantines_before_it_may_delete(rng, animals, empties, discarding, 
 
 
 def test_people_do_not_earn_the_right_to_delete(rng):
-    assert judge(rng, 2, 20, people=30, method="default").standing[:2] == (True, False)
+    assert policy(rng, 2, 20, people=30, method="default").standing[:2] == (True, False)
 
 
 def test_the_papers_method_has_no_check_on_labels_and_so_deletes_nothing(rng):
-    standing = judge(rng, 30, 30).standing
+    standing = policy(rng, 30, 30).standing
     assert standing[:2] == (True, False)
     assert "nothing is deleted" in standing.summary
 
 
 def test_another_scene_is_never_empty_and_is_asked_about_once_it_recurs(rng):
-    model = judge(rng, 25, 25)
+    model = policy(rng, 25, 25)
     moved, usual = frames(rng, [-3] * 20, scene=0.7), frames(rng, [-1] * 20)
     opinions = model.assess(moved)
     assert not any(opinion.empty for opinion in opinions)
@@ -80,16 +85,16 @@ def test_another_scene_is_never_empty_and_is_asked_about_once_it_recurs(rng):
 
 def test_it_seeks_animals_of_distinct_bursts_only_while_they_are_scarce(rng):
     pool, bursts = frames(rng, [-1] * 500 + [1] * 10), 100 + np.arange(510) // 5
-    sought = [bursts[index] for index, _ in judge(rng, 3, 20).seek(pool, bursts, 10)]
+    sought = [bursts[index] for index, _ in policy(rng, 3, 20).seek(pool, bursts, 10)]
     assert sorted(sought) == [200, 201]
-    assert judge(rng, 20, 20).seek(pool, bursts, 10) == []
+    assert policy(rng, 20, 20).seek(pool, bursts, 10) == []
 
 
 @pytest.mark.parametrize("strategy", ["emoc", "random", "entropy"])
 def test_it_stops_asking_once_answers_barely_change_the_model(rng, strategy):
     pool = frames(rng, [1, -1] * 50)
-    assert len(judge(rng, 0, 0).pick(pool, 5, pool[:0], strategy, rng)) == 5
-    assert judge(rng, 300, 300).pick(pool, 5, pool[:0], strategy, rng) == []
+    assert len(policy(rng, 0, 0).pick(pool, 5, pool[:0], strategy, rng)) == 5
+    assert policy(rng, 300, 300).pick(pool, 5, pool[:0], strategy, rng) == []
 
 
 def test_a_bounded_model_keeps_its_misses_and_as_many_bursts_as_it_can():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wildsift.offline.evaluate.splits import Sample, draw_splits
-from wildsift.offline.evaluate.trial import Pupil
+from wildsift.offline.evaluate.trial import Simulation
 
 
 def survey(rng, sizes, burst=3):
@@ -60,7 +60,7 @@ def test_no_score_depends_on_a_test_label(method, strategy):
     flipped = sample.targets.copy()
     flipped[split.held] *= -1
     honest, misled = (
-        Pupil(method, vectors, targets, split).ask(strategy, 8, np.random.default_rng(1))
+        Simulation(method, vectors, targets, split).ask(strategy, 8, np.random.default_rng(1))
         for targets in (sample.targets, flipped)
     )
 

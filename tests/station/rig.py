@@ -12,7 +12,7 @@ from wildsift.media.picture.features import look
 from wildsift.mqtt.messages import Ack, Answer, parse_up
 from wildsift.station.db.status import read_status
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.embedders import Eye, Senses
+from wildsift.station.ingest.embedders import Embedders, Eye
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.system.settings import load_settings
@@ -50,7 +50,7 @@ class Rig:
         self.settings = load_settings(StationSettings, None, base | self.flags)
         self.store = Store(self.state, self.settings.name, lambda: self.now)
         eye = Eye(self.eye_id, self._look) if self.settings.cameras else None
-        self.station = Station(self.settings, self.store, Senses(eye, self.ear), seed=0)
+        self.station = Station(self.settings, self.store, Embedders(eye, self.ear), seed=0)
 
     def _look(self, data):
         self.looks += 1

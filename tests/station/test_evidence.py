@@ -43,7 +43,7 @@ def test_a_burst_waits_for_the_answer_to_its_recheck(trained):
     mates = {row["id"] for row in rig.placed("quarantine") if row["burst"] == frame["burst"]}
     rig.answer({frame["id"]: "empty"}, revision=1)
     with rig.store.transaction():
-        rig.station._asking.ask(frame["n"], 1.0, recheck=1)
+        rig.station._open_questions.ask(frame["n"], 1.0, recheck=1)
     wait_out_questions_and_grace(rig)
     assert rig.placed("deleted")
     assert mates <= set(rig.contents())
@@ -86,7 +86,7 @@ def test_one_model_name_gives_one_score(trained):
         (report,) = rig.status()["models"]
         learner = rig.station.learners.of("camera", "color")
         rows = learner.scope.select(rig.store, "*", "ORDER BY n")
-        for row, opinion in zip(rows, learner.judge.assess(stack(rows)), strict=True):
+        for row, opinion in zip(rows, learner.policy.assess(stack(rows)), strict=True):
             assert row["model"] == report["model"]
             assert row["score"] == pytest.approx(opinion.score, abs=1e-4)
             assert seen.setdefault((row["model"], row["n"]), row["score"]) == row["score"]

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from tests.station.rig import sha
-from wildsift.station.quarantine.moves import Journey, bring_back, set_aside
+from wildsift.station.quarantine.moves import Move, bring_back, move_to_quarantine
 
 FRAME, NEWER = b"the frame", b"a newer picture of the same name"
 
@@ -41,8 +41,8 @@ class Disk:
 @pytest.mark.parametrize("newer", [False, True])
 @pytest.mark.parametrize("links", [False, True])
 @pytest.mark.parametrize("two_drives", [False, True])
-@pytest.mark.parametrize("then", [set_aside, bring_back])
-@pytest.mark.parametrize("first", [set_aside, bring_back])
+@pytest.mark.parametrize("then", [move_to_quarantine, bring_back])
+@pytest.mark.parametrize("first", [move_to_quarantine, bring_back])
 def test_an_interrupted_move_loses_nothing(
     tmp_path, monkeypatch, first, then, two_drives, links, newer
 ):
@@ -50,26 +50,26 @@ def test_an_interrupted_move_loses_nothing(
     for steps in itertools.count():
         root = tmp_path / str(steps)
         root.mkdir()
-        journey = Journey(sha(FRAME), root / "a.jpg", root / "shelves/day/a.jpg")
-        journey.home.write_bytes(FRAME)
+        move = Move(sha(FRAME), root / "a.jpg", root / "shelves/day/a.jpg")
+        move.home.write_bytes(FRAME)
         if first is bring_back:
-            set_aside(journey)
+            move_to_quarantine(move)
         disk.steps_left, finished = steps, True
         try:
-            first(journey)
+            first(move)
         except PowerCut:
             finished = False
         disk.steps_left = -1
-        wrote_newer = newer and not journey.home.exists()
+        wrote_newer = newer and not move.home.exists()
         if wrote_newer:
-            journey.home.write_bytes(NEWER)
+            move.home.write_bytes(NEWER)
 
-        outcome = then(journey)
-        where = journey.shelf if then is set_aside else outcome
+        outcome = then(move)
+        where = move.shelf if then is move_to_quarantine else outcome
         assert outcome and where.read_bytes() == FRAME
         files = sorted(path.read_bytes() for path in root.rglob("*") if path.is_file())
         assert files == sorted([FRAME] + [NEWER] * wrote_newer)
-        assert not wrote_newer or journey.home.read_bytes() == NEWER
+        assert not wrote_newer or move.home.read_bytes() == NEWER
         if finished:
             assert steps > 3
             return

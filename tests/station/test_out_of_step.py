@@ -13,7 +13,7 @@ from tests.support import wildsift
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Restore
 from wildsift.station.db.lock import lock_state
-from wildsift.station.quarantine.restore import grant_wishes
+from wildsift.station.quarantine.restore import apply_restores
 from wildsift.system.folders import QUARANTINE
 
 
@@ -196,7 +196,7 @@ def test_restore_all_needs_no_state(trained):
     assert f"Restored {len(discards)} frames" in said
     assert tree(rig.folder) == before
     rig.restart()
-    grant_wishes(rig.store)
+    apply_restores(rig.store)
     rig.catch_up()
     pinned = {frame["id"] for frame in rig.placed("folder") if frame["pinned"]}
     assert pinned == {frame["id"] for frame in discards}

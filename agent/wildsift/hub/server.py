@@ -10,7 +10,7 @@ from contextlib import closing
 import uvicorn
 
 from wildsift.core.errors import WildsiftError
-from wildsift.hub.access.accounts import Doorkeeper, read_users
+from wildsift.hub.access.accounts import Authenticator, read_users
 from wildsift.hub.access.broker import run_mosquitto
 from wildsift.hub.access.enrolment import own_address
 from wildsift.hub.db.store import Store
@@ -47,7 +47,7 @@ def _serve(
         exchange = Exchange(store, settings)
         address = settings.url or _address(settings, listener.getsockname()[1])
         link = OneTimeLink(address) if one_time_link else None
-        hub = Hub(settings, store, exchange, Queue(), Doorkeeper(settings.state), link)
+        hub = Hub(settings, store, exchange, Queue(), Authenticator(settings.state), link)
         web = _web_server(hub)
         ending = threading.Event()
         workers: list[Callable[[], None]] = [

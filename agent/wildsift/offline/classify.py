@@ -14,7 +14,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.terms import TARGETS, Light, Method, Verdict
 from wildsift.formats.read.labels import LabelRow, read_labels
-from wildsift.learning.empties.policy import RECENT, Judge, Lessons
+from wildsift.learning.empties.policy import RECENT, DiscardPolicy, TrainingSet
 from wildsift.learning.empties.verdict import Assessment, Case, settle
 from wildsift.offline.embedding import Frame, embed_folder
 from wildsift.system.folders import camera_folder, camera_of, media_files, readable
@@ -132,18 +132,18 @@ def _judge(
         if frame.path in labels and labels[frame.path].label in TARGETS
     }
     taught = list(teachers.values())
-    lessons = Lessons(
+    lessons = TrainingSet(
         vectors[taught].astype(np.float32),
         np.array([TARGETS[labels[frames[index].path].label] for index in taught]),
         np.array([frames[index].burst for index in taught], np.intp),
         np.zeros(len(taught), bool),
     )
-    judge = Judge(method, lessons, vectors[-RECENT:].astype(np.float32))
-    summary = judge.standing.summary
-    if judge.standing.suspect is not None:
-        label = labels[frames[taught[judge.standing.suspect]].path]
+    policy = DiscardPolicy(method, lessons, vectors[-RECENT:].astype(np.float32))
+    summary = policy.standing.summary
+    if policy.standing.suspect is not None:
+        label = labels[frames[taught[policy.standing.suspect]].path]
         summary += f" Check row {label.row}: is {readable(label.file.name)} really {label.label}?"
-    return judge.assess(vectors), summary
+    return policy.assess(vectors), summary
 
 
 def _verdicts(

@@ -24,7 +24,7 @@ from wildsift.core.terms import Light, Method
 from wildsift.media.picture.cues import HISTORY, Memory, observe, recipe_id
 from wildsift.media.picture.decode import capture_time, read_picture
 from wildsift.media.picture.embedder import Embedder
-from wildsift.media.picture.features import Sight, look
+from wildsift.media.picture.features import FrameFeatures, look
 from wildsift.models.cache import ensure_model
 from wildsift.offline.cache import Cache, Seen
 from wildsift.system.folders import camera_of, media_files
@@ -92,7 +92,7 @@ def embed_cameras(
 class _Glance(NamedTuple):
     id: str
     size: int
-    sight: Sight | str  # Or why there is none.
+    sight: FrameFeatures | str  # Or why there is none.
 
 
 class _Eyes:
@@ -171,7 +171,7 @@ def _observe_burst(
 ) -> list[Seen]:
     """Also adds to `past` what is worth remembering."""
     results = []
-    by_light: dict[Light, dict[int, Sight]] = defaultdict(dict)
+    by_light: dict[Light, dict[int, FrameFeatures]] = defaultdict(dict)
     for index, (digest, size, sight) in enumerate(glances):
         if isinstance(sight, str):
             results.append(Seen(digest, size, None, 0, 0, sight, {}))

@@ -14,9 +14,9 @@ from wildsift.station.db.lock import lock_state
 from wildsift.station.db.reserve import keep_reserve, open_with_room, spend_reserve
 from wildsift.station.db.schema import FILE
 from wildsift.station.ingest.cameras import watched_folders
-from wildsift.station.ingest.embedders import Senses, load_senses
+from wildsift.station.ingest.embedders import Embedders, load_embedders
 from wildsift.station.ingest.watcher import Watcher
-from wildsift.station.quarantine.restore import grant_wishes
+from wildsift.station.quarantine.restore import apply_restores
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.station.uplink.connection import Uplink
@@ -45,8 +45,8 @@ def run_station(
             folders = watched_folders(store, settings)
         wake = threading.Event()
         uplink = Uplink(settings.broker, store, wake)
-        senses = load_senses(settings)
-        station = Station(settings, store, senses)
+        embedders = load_embedders(settings)
+        station = Station(settings, store, embedders)
         log.info(
             "Station %s watches %s.",
             settings.name,
@@ -60,7 +60,7 @@ def run_station(
                 try:
                     _work(station, uplink, watchdog, wake, stop)
                 except (sqlite3.OperationalError, OSError) as error:
-                    station = _recover(station, senses, uplink, watchdog, stop, error)
+                    station = _recover(station, embedders, uplink, watchdog, stop, error)
         finally:
             uplink.stop()
             with contextlib.suppress(sqlite3.Error), store.transaction():
@@ -85,7 +85,7 @@ def _work(
             station.takes_frames = keep_reserve(store)
             full = f"The disk of {store.state} is full, so new frames wait. Free some space."
             store.alert("state", None if station.takes_frames else full)
-            grant_wishes(store)
+            apply_restores(store)
             # All that people have said is heard before anything is moved or deleted.
             busy = uplink.receive(station) or station.step()
             uplink.tell_health(station)
@@ -106,7 +106,7 @@ def _log_moves(moved: Counter[str]) -> None:
 
 def _recover(
     station: Station,
-    senses: Senses,
+    embedders: Embedders,
     uplink: Uplink,
     watchdog: Watchdog,
     stop: threading.Event,
@@ -125,6 +125,6 @@ def _recover(
         if stop.wait(RECOVERY_S):
             return station
         try:
-            return Station(station.settings, store, senses)
+            return Station(station.settings, store, embedders)
         except (sqlite3.OperationalError, OSError) as again:
             error = again

@@ -10,21 +10,21 @@ from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Ack, Health, Json
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import watched_folders
-from wildsift.station.ingest.embedders import Senses
+from wildsift.station.ingest.embedders import Embedders
 from wildsift.station.ingest.intake import Intake
 from wildsift.station.ingest.media import pipelines, time_readers
 from wildsift.station.quarantine.deletion import Deleter
-from wildsift.station.quarantine.quarantine import Keeper
+from wildsift.station.quarantine.quarantine import Quarantine
 from wildsift.station.questions.labels_file import LabelsFile
-from wildsift.station.questions.open_questions import Asking
-from wildsift.station.questions.previews import Exhibits
-from wildsift.station.questions.selector import Questions
+from wildsift.station.questions.open_questions import OpenQuestions
+from wildsift.station.questions.previews import Previews
+from wildsift.station.questions.selector import QuestionSelector
 from wildsift.station.scoring.learner import Learner, Scope
-from wildsift.station.scoring.model_cache import Learners
+from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.scoring.verdicts import settle_bursts
 from wildsift.station.settings import StationSettings
 from wildsift.station.uplink.budget import Budget
-from wildsift.station.uplink.catch_up import Sync
+from wildsift.station.uplink.catch_up import CatchUp
 from wildsift.station.uplink.controls import as_held_back, controls_in_force, held_back
 from wildsift.station.uplink.health import check_health
 from wildsift.station.uplink.inbox import Inbox
@@ -37,7 +37,7 @@ ASK_DESPITE_BACKLOG_S = 120.0
 
 class Station:
     def __init__(
-        self, settings: StationSettings, store: Store, senses: Senses, seed: int | None = None
+        self, settings: StationSettings, store: Store, embedders: Embedders, seed: int | None = None
     ) -> None:
         self.settings, self.store = settings, store
         self.takes_frames = True  # Off while the state's disk is full.
@@ -45,19 +45,25 @@ class Station:
             store.remember("name", settings.name)
             store.remember("deployments", settings.model_dump(mode="json")["deployments"])
             self.folders = folders = watched_folders(store, settings)
-            self.intake = Intake(store, settings, folders, time_readers(senses))
-            self._pipelines = pipelines(store, settings, folders, self.intake, senses)
+            self.intake = Intake(store, settings, folders, time_readers(embedders))
+            self._pipelines = pipelines(store, settings, folders, self.intake, embedders)
             self.budget = Budget(store)
-            self.learners = Learners(store, settings.regions, self._fit, self._is_watched)
-            self._exhibits = exhibits = Exhibits(store, folders)
+            self.learners = ModelCache(store, settings.regions, self._fit, self._is_watched)
+            self._previews = previews = Previews(store, folders)
             expire_days = settings.questions.expire_days
-            self._asking = Asking(store, exhibits, expire_days, self.learners.suggest)
+            self._open_questions = OpenQuestions(
+                store, previews, expire_days, self.learners.suggest
+            )
             rng = np.random.default_rng(seed)
-            self._questions = Questions(store, settings, self.learners, self._asking, rng)
-            self._transfers = Transfers(store, folders, exhibits)
+            self._questions = QuestionSelector(
+                store, settings, self.learners, self._open_questions, rng
+            )
+            self._transfers = Transfers(store, folders, previews)
             self._reports = Reports(store, self.budget)
-            self._sync = Sync(store, self._reports, self._asking)
-            self._keeper = Keeper(store, folders, self.intake.hints, settings.discard.quarantine)
+            self._sync = CatchUp(store, self._reports, self._open_questions)
+            self._quarantine = Quarantine(
+                store, folders, self.intake.hints, settings.discard.quarantine
+            )
             self._deleter = Deleter(store, settings.discard, folders, self.learners.trusted_models)
             self._survey: Iterator[None] | None = None
             self._asked_at = store.clock()
@@ -67,32 +73,32 @@ class Station:
                 store,
                 self._pipelines,
                 self.learners,
-                self._asking,
+                self._open_questions,
                 self._transfers,
                 self._reports,
                 self._sync,
                 self._is_watched,
             )
         self._labels = settings.labels and LabelsFile(
-            store, settings.labels, folders, senses, self._inbox.take_labels
+            store, settings.labels, folders, embedders, self._inbox.take_labels
         )
 
     def step(self) -> bool:
         """Do a slice of whatever is due. False when there is nothing more to do for now."""
         store, discard = self.store, self.settings.discard
         with store.transaction():
-            self._asking.expire()
+            self._open_questions.expire()
             backlog = self.takes_frames and self._take_frames()
             self.learners.learn_arrivals(backlog)
             busy = self.learners.rescore()
             busy |= self._ask(backlog)
-            busy |= not backlog and self._exhibits.save_keepsake()
+            busy |= not backlog and self._previews.save_preview()
             busy |= settle_bursts(store, discard.keep_whole_bursts)
         if self._labels:  # As late as can be before anything is deleted.
             busy |= self._labels.refresh()
         acts = not held_back(self.settings, self.controls)
         # An older model's "empty" moves nothing.
-        busy |= self._keeper.tidy(discard=acts and self.learners.up_to_date)
+        busy |= self._quarantine.make_moves(discard=acts and self.learners.up_to_date)
         if not self._labels or self._labels.settled:
             busy |= self._deleter.make_room(allowed=self._sync.allows_deleting() and acts)
         with store.transaction():

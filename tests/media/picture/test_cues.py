@@ -6,9 +6,9 @@ from PIL import Image, ImageDraw
 
 from wildsift.formats.read.labels import read_labels
 from wildsift.learning.empties import layout
-from wildsift.learning.empties.policy import Judge, Lessons
+from wildsift.learning.empties.policy import DiscardPolicy, TrainingSet
 from wildsift.media.picture.cues import HISTORY, MAX_REST, Memory, observe
-from wildsift.media.picture.features import Sight, look
+from wildsift.media.picture.features import FrameFeatures, look
 
 SEASON = 350  # Frames of hillside, in bursts of five.
 
@@ -60,15 +60,15 @@ def test_a_motionless_animal_is_never_judged_empty(rows, sights, retake, size):
     past = []
     vectors = watch(chunks(sights, size), past)
     targets = np.array([-1.0 if row.label == "empty" else 1.0 for row in rows[:SEASON]])
-    lessons = Lessons(vectors, targets, np.arange(SEASON) // 5, np.zeros(SEASON, bool))
-    judge = Judge("default", lessons, vectors)
-    assert np.mean([seen.empty for seen in judge.assess(vectors[targets < 0])]) > 0.3
+    lessons = TrainingSet(vectors, targets, np.arange(SEASON) // 5, np.zeros(SEASON, bool))
+    policy = DiscardPolicy("default", lessons, vectors)
+    assert np.mean([seen.empty for seen in policy.assess(vectors[targets < 0])]) > 0.3
 
     # A bobcat by night and by day, a fox, an elk, a mountain lion and a cow, each in plain view.
     for number in 56, 280, 70, 336, 1092, 910:
         shots = retake(Image.open(rows[number].file), 10)
         bursts = [[shots[(turn * 3 + k) % 10] for k in range(min(size, 3))] for turn in range(50)]
-        resting = judge.assess(watch(bursts[: 10 if size > 1 else 50], list(past)))
+        resting = policy.assess(watch(bursts[: 10 if size > 1 else 50], list(past)))
         assert not any(seen.empty for seen in resting)
         assert min(seen.score for seen in resting) >= -0.01
 
@@ -135,4 +135,6 @@ def test_a_blank_frame_gives_finite_vectors_that_survive_storage(embedder, color
     vectors = watch([[sight], [sight, sight]], [])
 
     assert np.isfinite(vectors.astype(np.float16)).all()
-    np.testing.assert_array_equal(watch([[Sight.from_bytes(sight.to_bytes())]], [])[0], vectors[0])
+    np.testing.assert_array_equal(
+        watch([[FrameFeatures.from_bytes(sight.to_bytes())]], [])[0], vectors[0]
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from wildsift.media.picture.resize import squash
+from wildsift.media.picture.resize import resize
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -15,7 +15,7 @@ def test_it_is_pillows_bicubic(seed):
     pixels = rng.integers(0, 256, (height, width, 3), np.uint8)
     planes = map(Image.fromarray, pixels.astype(np.float32).transpose(2, 0, 1))
     exact = np.dstack([plane.resize((side, side), Image.Resampling.BICUBIC) for plane in planes])
-    error = squash(pixels, side) - exact.clip(0, 255)
+    error = resize(pixels, side) - exact.clip(0, 255)
     assert np.abs(error).max() < 1.2  # Each pass rounds, and the second may amplify the first's.
     assert side == 1 or abs(error.mean()) < 0.1
 
@@ -23,7 +23,7 @@ def test_it_is_pillows_bicubic(seed):
 def test_overshoot_at_an_edge_does_not_wrap_around():
     pixels = np.zeros((200, 400, 3), np.uint8)
     pixels[:, 200:] = 255
-    squashed = squash(pixels, 299)
+    squashed = resize(pixels, 299)
     assert (squashed[:, :148] == 0).all()
     assert (squashed[:, 151:] == 255).all()
 
@@ -33,7 +33,7 @@ def test_a_long_strip_takes_little_memory(shape):
     ramp = np.linspace(0, 255, 60_000).astype(np.uint8)
     pixels = np.broadcast_to(np.expand_dims(ramp, shape.index(2))[..., None], (*shape, 3))
     tracemalloc.start()
-    squashed = squash(pixels, 299)
+    squashed = resize(pixels, 299)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6

@@ -66,7 +66,7 @@ def _decoy() -> str:
     return _hasher.hash(secrets.token_hex())
 
 
-class Doorkeeper:
+class Authenticator:
     """Checks passwords one at a time, which also bounds the memory that hashing takes."""
 
     def __init__(self, state: Path) -> None:

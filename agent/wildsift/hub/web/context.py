@@ -11,7 +11,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wildsift.hub.access.accounts import Doorkeeper
+from wildsift.hub.access.accounts import Authenticator
 from wildsift.hub.access.broker import lacks_broker
 from wildsift.hub.db.store import Database, Store, reading
 from wildsift.hub.fleet import words
@@ -43,7 +43,7 @@ class Hub:
     store: Store
     exchange: Exchange
     queue: queue.Queue
-    doorkeeper: Doorkeeper
+    authenticator: Authenticator
     link: OneTimeLink | None
 
     @property

@@ -37,7 +37,7 @@ def log_in(request: Request, name: Field = "", password: Field = "", then: Field
     users = accounts.read_users(hub.settings.state)
     address = request.client.host if request.client else ""
     try:
-        person = hub.doorkeeper.check(name, password, address, time.monotonic())
+        person = hub.authenticator.check(name, password, address, time.monotonic())
     except accounts.LockedOutError as error:
         return _form(hub, then, str(error), 429, name)
     if person is None or person not in users:

@@ -33,7 +33,7 @@ _MAX_SOUGHT_BURSTS = 100  # On a footpath, each likely animal is one more person
 _CHUNK = 1000
 
 
-class Lessons(NamedTuple):
+class TrainingSet(NamedTuple):
     """The labelled frames, oldest first."""
 
     vectors: Floats
@@ -41,11 +41,11 @@ class Lessons(NamedTuple):
     bursts: Indices
     audited_miss: NDArray[np.bool_]
 
-    def only(self, kept: Indices) -> "Lessons":
-        return Lessons._make(column[kept] for column in self)
+    def only(self, kept: Indices) -> "TrainingSet":
+        return TrainingSet._make(column[kept] for column in self)
 
 
-class Standing(NamedTuple):
+class PolicyStatus(NamedTuple):
     discarding: bool
     may_delete: bool
     accuracy: float | None  # Balanced, on bursts held out in turn.
@@ -66,9 +66,9 @@ def worth_keeping(targets: Floats, bursts: Indices, audited_miss: NDArray[np.boo
     return np.sort(np.concatenate(kept))
 
 
-class Judge:
+class DiscardPolicy:
     def __init__(
-        self, method: Method, lessons: Lessons, recent: Floats, people: Sequence[int] = ()
+        self, method: Method, lessons: TrainingSet, recent: Floats, people: Sequence[int] = ()
     ) -> None:
         """`people` are the bursts with a person or vehicle, which earn no right to delete."""
         self._method: Method = method
@@ -92,7 +92,7 @@ class Judge:
 
         discarding = self._threshold > -np.inf
         earned = discarding and blocker is None and self._animals_short <= 0
-        self.standing = Standing(
+        self.standing = PolicyStatus(
             discarding,
             earned and not slips.too_many and method != "paper",
             balanced_accuracy(targets, held_out) if discarding else None,

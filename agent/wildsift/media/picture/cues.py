@@ -13,10 +13,10 @@ import numpy as np
 from wildsift.core.terms import Method
 from wildsift.learning.empties import layout
 from wildsift.media.picture.contrast import BurstCue, SceneCue
-from wildsift.media.picture.features import Sight
+from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import Floats, Layer, distances, median, peak
 from wildsift.media.picture.preview import Box
-from wildsift.media.picture.scene_state import Note, Spot
+from wildsift.media.picture.scene_state import SceneState, Spot
 
 HISTORY = 40  # Remembered frames, one a burst.
 MAX_REST = 100  # Bursts after which something that has not moved is scenery.
@@ -57,7 +57,9 @@ def recipe_id(method: Method) -> str:
     return {"paper": "pooled-2", "default": "cues-2"}[method]
 
 
-def observe(burst: Sequence[Sight], past: Sequence[Memory], method: Method) -> list[Observation]:
+def observe(
+    burst: Sequence[FrameFeatures], past: Sequence[Memory], method: Method
+) -> list[Observation]:
     """`burst` is closed and of one light; `past` is that light's newest memories, oldest first."""
     if method == "paper":
         return [Observation(_unit(sight.pooled), None, None) for sight in burst]
@@ -71,9 +73,9 @@ def observe(burst: Sequence[Sight], past: Sequence[Memory], method: Method) -> l
     ]
 
 
-def _observe(burst: list[Sight], past: Sequence[Memory]) -> list[Observation]:
+def _observe(burst: list[FrameFeatures], past: Sequence[Memory]) -> list[Observation]:
     ages = _recall(burst, past)
-    notes = [Note.from_bytes(past[-age].note) for age in ages]
+    notes = [SceneState.from_bytes(past[-age].note) for age in ages]
     evidence = np.array([sight.evidence for sight in burst])
     animal_like = np.maximum(evidence, 0) / 20 + 0.02
     scene, within = [], []
@@ -93,14 +95,16 @@ def _observe(burst: list[Sight], past: Sequence[Memory]) -> list[Observation]:
         spot = _spot(fine, frame, float(vector[layout.STILL_ODDS]), ages, notes)
         view = _view(fine, frame, ages, notes, new_view)
         vector[layout.STILL_ODDS], vector[layout.VIEW] = spot.odds, view
-        note = Note(view, spot if spot.odds > 0 else None, [cue.motion[frame] for cue in within])
+        note = SceneState(
+            view, spot if spot.odds > 0 else None, [cue.motion[frame] for cue in within]
+        )
         kept = note.to_bytes() if frame == emptiest else None
         observations.append(Observation(vector, _focus(heat[frame]), kept))
     return observations
 
 
 def _vectors(
-    burst: list[Sight], evidence: Floats, scene: list[SceneCue], within: list[BurstCue]
+    burst: list[FrameFeatures], evidence: Floats, scene: list[SceneCue], within: list[BurstCue]
 ) -> Floats:
     """The weights of the odds are those of a logistic regression, rounded; see docs/method.md."""
     looks = np.arcsinh(evidence.max(axis=(1, 2)) / 2)
@@ -129,7 +133,7 @@ def _vectors(
     return vectors
 
 
-def _spot(cue: SceneCue, frame: int, odds: float, ages: list[int], notes: list[Note]) -> Spot:
+def _spot(cue: SceneCue, frame: int, odds: float, ages: list[int], notes: list[SceneState]) -> Spot:
     """The frame's most suspect place, or an earlier frame's if what was there still is.
 
     A resting animal is no longer new once it is remembered, so it keeps the odds it came with.
@@ -149,7 +153,7 @@ def _spot(cue: SceneCue, frame: int, odds: float, ages: list[int], notes: list[N
     return max(spots, key=lambda spot: spot.odds)
 
 
-def _view(cue: SceneCue, frame: int, ages: list[int], notes: list[Note], new: int) -> int:
+def _view(cue: SceneCue, frame: int, ages: list[int], notes: list[SceneState], new: int) -> int:
     """That of the oldest memory that fits: a cow at the lens soon passes, a moved camera stays."""
     if cue.overall[frame] > _SAME_VIEW:
         return new
@@ -167,7 +171,7 @@ def _focus(heat: Floats) -> Box:
     return left, top, _FOCUS_SIDE, _FOCUS_SIDE
 
 
-def _recall(burst: list[Sight], past: Sequence[Memory]) -> list[int]:
+def _recall(burst: list[FrameFeatures], past: Sequence[Memory]) -> list[int]:
     """How many bursts ago the memories most like this burst were made."""
     if not past:
         return []

@@ -17,7 +17,7 @@ from wildsift.core.errors import UnreadableError
 from wildsift.media.picture.extras import extra_content
 from wildsift.media.picture.jpeg import buffered_bytes, decode_jpeg
 from wildsift.media.picture.png import can_stream, decode_png
-from wildsift.media.picture.resize import Pixels, squash
+from wildsift.media.picture.resize import Pixels, resize
 
 MAX_FILE_BYTES = 64_000_000
 MAX_PIXELS = 120_000_000
@@ -57,7 +57,7 @@ class Picture:
         return Image.fromarray(self.pixels)
 
     def square(self, side: int) -> Pixels:
-        return squash(self.pixels, side)
+        return resize(self.pixels, side)
 
 
 def read_picture(path: Path) -> bytes:

@@ -20,7 +20,7 @@ DETAIL = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class FrameFeatures:
     light: Light
     width: int
     height: int
@@ -36,7 +36,7 @@ class Sight:
         return b"".join([head.encode(), b"\n", *(array.tobytes() for array in arrays)])
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Sight":
+    def from_bytes(cls, data: bytes) -> "FrameFeatures":
         offset = data.index(b"\n") + 1
         light, width, height, flaw, layout = json.loads(data[:offset])
         arrays = []
@@ -47,7 +47,7 @@ class Sight:
         return cls(light, width, height, flaw, pooled, tuple(layers), evidence)
 
 
-def look(data: bytes, embedder: Embedder) -> Sight:
+def look(data: bytes, embedder: Embedder) -> FrameFeatures:
     """Raises UnreadableError if nothing can be seen in `data`."""
     picture = decode(data, DETAIL)
     pixels = picture.square(SIDE)
@@ -55,4 +55,4 @@ def look(data: bytes, embedder: Embedder) -> Sight:
     pooled, maps, evidence = embedder.embed(scene)
     layers = (texture_layer(scene), *map(feature_layer, maps))
     shape = picture.width, picture.height
-    return Sight(light_of(pixels), *shape, picture.flaw, pooled, layers, evidence)
+    return FrameFeatures(light_of(pixels), *shape, picture.flaw, pooled, layers, evidence)

@@ -53,12 +53,12 @@ def end_of_jpeg(data: bytes, start: int = 0) -> int:
 
 def _decode_without_habits(pixels: Pixels, data: bytes, first: str) -> str | None:
     """The decoder stops at its first complaint, so a harmless one could hide damage."""
-    tidy, scan_start = _tidy(data)
-    complaint = first if _UNREAD.search(first) else _decode_into(pixels, tidy)
+    make_moves, scan_start = _tidy(data)
+    complaint = first if _UNREAD.search(first) else _decode_into(pixels, make_moves)
     for _ in range(3):  # It reads ahead, so its count of unread bytes can be a little short.
-        if complaint and (padding := _padding(tidy, scan_start, complaint)):
-            tidy[-padding - len(_END) :] = _END
-            complaint = _decode_into(pixels, tidy)
+        if complaint and (padding := _padding(make_moves, scan_start, complaint)):
+            make_moves[-padding - len(_END) :] = _END
+            complaint = _decode_into(pixels, make_moves)
     return complaint
 
 
@@ -90,28 +90,28 @@ def _coded_span(data: bytes, start: int = 0) -> tuple[int, int]:
 
 def _tidy(data: bytes) -> tuple[bytearray, int]:
     """The file without stray bytes, metadata or meaningless fields, and where its scan starts."""
-    tidy = bytearray(data[:2])
+    make_moves = bytearray(data[:2])
     for kind, start, end in _segments(data):
         if kind < _FIRST_APP or kind == _ADOBE_APP:  # Adobe's names the color space.
-            tidy += data[start:end]
+            make_moves += data[start:end]
         if kind == _SCAN:
-            tidy[-3:] = b"\x00\x3f\x00"  # Only a progressive scan has a choice here.
-    scan_start, (start, end) = len(tidy), _coded_span(data)
-    tidy += memoryview(data)[start : _before_run(data, start, end, 0xFF)]
-    tidy += _END
-    return tidy, scan_start
+            make_moves[-3:] = b"\x00\x3f\x00"  # Only a progressive scan has a choice here.
+    scan_start, (start, end) = len(make_moves), _coded_span(data)
+    make_moves += memoryview(data)[start : _before_run(data, start, end, 0xFF)]
+    make_moves += _END
+    return make_moves, scan_start
 
 
-def _padding(tidy: bytearray, scan_start: int, complaint: str) -> int:
+def _padding(make_moves: bytearray, scan_start: int, complaint: str) -> int:
     """How many bytes of filler follow the last pixel; 0 if they hint at a decoder gone astray."""
     unread = _UNREAD.search(complaint)
     if not unread:
         return 0
-    end = len(tidy) - len(_END)
+    end = len(make_moves) - len(_END)
     used = end - int(unread[1])
-    junk = _before_run(tidy, used, end, tidy[end - 1]) - used
+    junk = _before_run(make_moves, used, end, make_moves[end - 1]) - used
     harmless = junk <= _MAX_JUNK_SHARE * (used - scan_start)
-    return int(unread[1]) if harmless and tidy.find(_HOLE, scan_start, used) < 0 else 0
+    return int(unread[1]) if harmless and make_moves.find(_HOLE, scan_start, used) < 0 else 0
 
 
 def _before_run(data: bytes | bytearray, start: int, end: int, byte: int) -> int:

@@ -16,7 +16,7 @@ _BAND = 16  # New rows for each product. More would multiply more zeros.
 _WEIGHT_STEP = 2**-14
 
 
-def squash(pixels: Pixels, side: int) -> Pixels:
+def resize(pixels: Pixels, side: int) -> Pixels:
     """The whole frame as [side, side, 3], since an animal may be at its edge."""
     down, across = (-(-length // (_MAX_SHRINK * side)) for length in pixels.shape[:2])
     if down > 1 or across > 1:

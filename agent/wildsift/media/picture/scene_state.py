@@ -20,7 +20,7 @@ class Spot(NamedTuple):
     age: int = 0  # Bursts since it appeared.
 
 
-class Note(NamedTuple):
+class SceneState(NamedTuple):
     view: int
     spot: Spot | None
     motion: list[Floats]  # For each layer, what moved within its burst. Empty for a lone frame.
@@ -31,7 +31,7 @@ class Note(NamedTuple):
         return b"".join([head, b"\n", *(layer.tobytes() for layer in steps)])
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Note":
+    def from_bytes(cls, data: bytes) -> "SceneState":
         offset = data.index(b"\n") + 1
         view, spot, sides = json.loads(data[:offset])
         motion = []

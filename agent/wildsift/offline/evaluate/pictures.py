@@ -16,7 +16,7 @@ from wildsift.formats.read.megadetector import read_detector
 from wildsift.learning.kernel import Floats
 from wildsift.offline.evaluate.labelled import Labelled, embed_labelled
 from wildsift.offline.evaluate.splits import START_PER_CLASS, Scenario, Split, draw_splits
-from wildsift.offline.evaluate.trial import Pupil, Trial
+from wildsift.offline.evaluate.trial import Simulation, Trial
 from wildsift.system.progress import track
 
 
@@ -99,11 +99,11 @@ def _study(
     targets = labelled.sample.targets
     trials, all_labels = {}, {}
     for method in plan.methods:
-        pupil = Pupil(method, labelled.vectors[method], targets, split)
-        all_labels[method] = pupil.accuracy_with_all_labels()
+        simulation = Simulation(method, labelled.vectors[method], targets, split)
+        all_labels[method] = simulation.accuracy_with_all_labels()
         for strategy in plan.strategies:
             rng = np.random.default_rng([plan.seed, number, 1])
-            trials[method, strategy] = pupil.ask(strategy, plan.queries, rng)
-        del pupil  # Or its table would stand beside the next one's.
+            trials[method, strategy] = simulation.ask(strategy, plan.queries, rng)
+        del simulation  # Or its table would stand beside the next one's.
     right = None if detected is None else detected[split.test] == (targets[split.test] > 0)
     return Region(split, trials, all_labels, None if right is None else float(right.mean()))

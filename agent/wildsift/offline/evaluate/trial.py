@@ -23,7 +23,7 @@ class Trial(NamedTuple):
     chances: Floats  # Their p_animal.
 
 
-class Pupil:
+class Simulation:
     """A method on one split. Only the oracle's answers and the final marking read `targets`."""
 
     def __init__(self, method: Method, vectors: Floats, targets: Floats, split: Split) -> None:

@@ -13,7 +13,7 @@ from wildsift.core.bursts import seconds
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Label
 from wildsift.formats.read.labels import read_labels
-from wildsift.media.picture.features import Sight
+from wildsift.media.picture.features import FrameFeatures
 from wildsift.offline.embedding import bursts_of
 from wildsift.offline.replay.season import Arrival
 from wildsift.station.ingest.cameras import MAX_CAMERAS
@@ -54,10 +54,10 @@ def remembering(eye: Eye) -> Iterator[Eye]:
     """An eye that looks at each picture once, however many runs there are."""
     with tempfile.TemporaryDirectory(prefix="wildsift-sights-") as scratch:
 
-        def look(data: bytes) -> Sight:
+        def look(data: bytes) -> FrameFeatures:
             file = Path(scratch, hashlib.sha256(data).hexdigest())
             if not file.exists():
                 file.write_bytes(eye.look(data).to_bytes())
-            return Sight.from_bytes(file.read_bytes())
+            return FrameFeatures.from_bytes(file.read_bytes())
 
         yield Eye(eye.id, look)

@@ -18,7 +18,7 @@ from wildsift.core.terms import DAY, Label
 from wildsift.mqtt.messages import Ack, Answer, Controls, Question
 from wildsift.offline.replay.outcome import Outcome, read_outcome
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.embedders import Eye, Senses
+from wildsift.station.ingest.embedders import Embedders, Eye
 from wildsift.station.quarantine.moves import content_id
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
@@ -115,7 +115,7 @@ class _Season:
         )
         self.store = Store(settings.state, settings.name, lambda: self._now)
         self.store.write("PRAGMA synchronous = OFF")
-        self._station = Station(settings, self.store, Senses(eye), seed)
+        self._station = Station(settings, self.store, Embedders(eye), seed)
         (self._folder,) = self._station.folders.values()
         self._delivered = 0
 

@@ -11,7 +11,7 @@ import numpy as np
 from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.terms import Light, Method
 from wildsift.media.picture.cues import HISTORY, Memory, observe
-from wildsift.media.picture.features import Sight
+from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import Floats, Layer
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import save_vector
@@ -23,14 +23,14 @@ class _Stored(NamedTuple):
     """An earlier sight whose layers stay on disk unless they are read."""
 
     pooled: Floats
-    load: Callable[[], Sight]
+    load: Callable[[], FrameFeatures]
 
     @property
     def layers(self) -> tuple[Layer, ...]:
         return self.load().layers
 
 
-class Scenes:
+class BackgroundHistory:
     def __init__(self, store: Store, method: Method) -> None:
         self._store = store
         self._method: Method = method
@@ -38,7 +38,7 @@ class Scenes:
         self._sight = functools.lru_cache(RECENT)(self._load)
         self._memory = functools.lru_cache(8 * HISTORY)(self._remember)
 
-    def add(self, n: int, camera: str, sight: Sight) -> None:
+    def add(self, n: int, camera: str, sight: FrameFeatures) -> None:
         store = self._store
         store.write("REPLACE INTO scenes VALUES (NULL, ?, ?, ?, NULL)", n, camera, sight.light)
         store.write("REPLACE INTO sights VALUES (?, ?)", n, sight.to_bytes())
@@ -68,8 +68,10 @@ class Scenes:
             self._forget(camera, light)
         return described
 
-    def _load(self, n: int) -> Sight:
-        return Sight.from_bytes(self._store.value("SELECT sight FROM sights WHERE n = ?", n))
+    def _load(self, n: int) -> FrameFeatures:
+        return FrameFeatures.from_bytes(
+            self._store.value("SELECT sight FROM sights WHERE n = ?", n)
+        )
 
     def _remember(self, n: int) -> _Stored:
         return _Stored(self._sight(n).pooled, lambda: self._sight(n))

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from wildsift.media.picture.embedder import Embedder
-from wildsift.media.picture.features import Sight, look
+from wildsift.media.picture.features import FrameFeatures, look
 from wildsift.models.cache import ensure_model
 from wildsift.station.settings import StationSettings
 
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 
 class Eye(NamedTuple):
     id: str  # Changes when its sights would.
-    look: Callable[[bytes], Sight]
+    look: Callable[[bytes], FrameFeatures]
 
 
-class Senses(NamedTuple):
+class Embedders(NamedTuple):
     eye: Eye | None
     ear: "SoundEmbedder | None" = None
 
 
-def load_senses(settings: StationSettings) -> Senses:
+def load_embedders(settings: StationSettings) -> Embedders:
     eye = ear = None
     if settings.cameras:
         embedder = Embedder(ensure_model("inception-v3", settings.model))
@@ -32,4 +32,4 @@ def load_senses(settings: StationSettings) -> Senses:
         from wildsift.media.sound.embedder import SoundEmbedder
 
         ear = SoundEmbedder(settings.sound_recipe, settings.sound_model)
-    return Senses(eye, ear)
+    return Embedders(eye, ear)

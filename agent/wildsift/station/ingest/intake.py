@@ -16,7 +16,7 @@ from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import Folder, camera_name
 from wildsift.station.ingest.frames import lose_file
 from wildsift.station.quarantine.moves import HIDDEN
-from wildsift.station.quarantine.recovery import Shelves
+from wildsift.station.quarantine.recovery import Recovery
 from wildsift.station.settings import StationSettings
 from wildsift.system.folders import is_medium, walk
 
@@ -75,10 +75,10 @@ class Intake:
         self._scan_due = float("-inf")
         ids = ",".join(map(str, folders))  # Files of other folders are no backlog.
         store.write(f"DELETE FROM files WHERE due IS NOT NULL AND folder NOT IN ({ids})")
-        self._shelves = Shelves(store, settings.discard)
+        self._recovery = Recovery(store, settings.discard)
         for folder in folders.values():
             if folder.medium == "picture":
-                self._shelves.check(folder)
+                self._recovery.check(folder)
 
     def survey(self) -> Iterator[None]:
         """Look wherever a hint or the timer says, pausing now and then for other work."""
@@ -155,7 +155,9 @@ class Intake:
                 present[file] = True
             if found % 64 == 0:
                 yield
-        for returned in self._shelves.recover(folder, hidden) if folder.medium == "picture" else ():
+        for returned in (
+            self._recovery.recover(folder, hidden) if folder.medium == "picture" else ()
+        ):
             if returned:
                 self._examine(folder, bytes(returned.relative_to(folder.path)))
                 found += 1

@@ -10,7 +10,7 @@ from wildsift.media.picture.cues import recipe_id
 from wildsift.media.picture.decode import capture_time
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import Folder
-from wildsift.station.ingest.embedders import Eye, Senses
+from wildsift.station.ingest.embedders import Embedders, Eye
 from wildsift.station.ingest.intake import Intake
 from wildsift.station.ingest.pictures import Pictures
 from wildsift.station.scoring.learner import Learner, PictureLearner, Scope
@@ -31,8 +31,8 @@ class Pipeline(NamedTuple):
     spell: Callable[[str], str]  # A species as a person typed it, to the name that is stored.
 
 
-def time_readers(senses: Senses) -> dict[Medium, Callable[[Path], datetime]]:
-    if not senses.ear:
+def time_readers(embedders: Embedders) -> dict[Medium, Callable[[Path], datetime]]:
+    if not embedders.ear:
         return {"picture": capture_time}
     from wildsift.media.sound.decode import start_time
 
@@ -44,7 +44,7 @@ def pipelines(
     settings: StationSettings,
     folders: Mapping[int, Folder],
     intake: Intake,
-    senses: Senses,
+    embedders: Embedders,
 ) -> dict[Medium, Pipeline]:
     def for_pictures(eye: Eye) -> Pipeline:
         embedder = f"{eye.id}/{recipe_id(settings.method)}"
@@ -67,10 +67,10 @@ def pipelines(
         )
 
     built: dict[Medium, Pipeline] = {}
-    if senses.eye:
-        built["picture"] = for_pictures(senses.eye)
-    if senses.ear:
-        built["sound"] = for_sound(senses.ear)
+    if embedders.eye:
+        built["picture"] = for_pictures(embedders.eye)
+    if embedders.ear:
+        built["sound"] = for_sound(embedders.ear)
     return built
 
 

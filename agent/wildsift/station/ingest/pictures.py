@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from wildsift.core.bursts import MAX_FRAMES, group_bursts
 from wildsift.core.errors import UnreadableError
 from wildsift.media.picture.decode import read_picture
-from wildsift.media.picture.features import Sight
+from wildsift.media.picture.features import FrameFeatures
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.background import Scenes
+from wildsift.station.ingest.background import BackgroundHistory
 from wildsift.station.ingest.cameras import Folder
 from wildsift.station.ingest.embedders import Eye
 from wildsift.station.ingest.frames import (
@@ -40,7 +40,7 @@ class Pictures:
         self._folders = folders
         self._intake = intake
         self._eye = eye
-        self._scenes = Scenes(store, settings.method)
+        self._scenes = BackgroundHistory(store, settings.method)
 
     def take(self) -> list[int] | None:
         """Close the bursts that are complete, or else look at one picture. None when idle."""
@@ -94,7 +94,7 @@ class Pictures:
             meet_again(store, known, file)
             return
         seen = refusal or self._look(data)
-        if isinstance(seen, Sight):
+        if isinstance(seen, FrameFeatures):
             facts = {key: getattr(seen, key) for key in ("light", "width", "height", "flaw")}
             n = add_frame(store, file, frame_id, medium="picture", reason=WAITING, **facts)
             self._scenes.add(n, file["camera"], seen)
@@ -103,7 +103,7 @@ class Pictures:
         finish_file(store, file, n)
         self._join_burst(file["camera"], file["seconds"], n)
 
-    def _look(self, data: bytes) -> Sight | Exception:
+    def _look(self, data: bytes) -> FrameFeatures | Exception:
         try:
             return self._eye.look(data)
         except Exception as error:  # Whatever a decoder makes of a bad file, the frame is kept.
@@ -115,7 +115,7 @@ class Pictures:
         data = read_frame(frame, self._folders) or store.value(
             "SELECT data FROM keepsakes WHERE n = ?", frame["n"]
         )
-        if data and isinstance(seen := self._look(data), Sight):
+        if data and isinstance(seen := self._look(data), FrameFeatures):
             self._scenes.add(frame["n"], frame["camera"], seen)
         # The burst was over long ago, so it waits only for its other frames to be looked at.
         store.write("REPLACE INTO open_bursts VALUES (?, ?, 0)", frame["burst"], frame["camera"])

@@ -18,7 +18,7 @@ HIDDEN = ".wildsift-"
 _TAGGED = re.compile(r"(.*)\.([0-9a-f]{12})(\.\w+)", re.DOTALL)
 
 
-class Journey(NamedTuple):
+class Move(NamedTuple):
     frame: str
     home: Path
     shelf: Path
@@ -54,31 +54,31 @@ def check_way(home: Path) -> None:
         raise OSError(errno.ELOOP, "Its folder has become a symlink")
 
 
-def set_aside(journey: Journey) -> bool:
+def move_to_quarantine(move: Move) -> bool:
     """Move the frame to its shelf. False if its file is gone or holds something else."""
-    frame, home, shelf = journey
-    _drop_spares(journey)
-    if not journey.held.exists():
+    frame, home, shelf = move
+    _drop_spares(move)
+    if not move.held.exists():
         if holds(shelf, frame) and not holds(home, frame):
             return True
         if not home.is_file():
             return False
-        home.rename(journey.held)
-    if not holds(journey.held, frame):
-        _put_back(journey.held, home)
+        home.rename(move.held)
+    if not holds(move.held, frame):
+        _put_back(move.held, home)
         return False
-    _transfer(journey.held, shelf)
+    _transfer(move.held, shelf)
     return True
 
 
-def bring_back(journey: Journey) -> Path | None:
+def bring_back(move: Move) -> Path | None:
     """Return the frame to its folder, and say where it is. None if it cannot be found."""
-    frame, home, shelf = journey
-    _drop_spares(journey)
-    if not journey.held.exists() and shelf.exists():
-        _transfer(shelf, journey.held)
-    if journey.held.exists():
-        return _put_back(journey.held, home)
+    frame, home, shelf = move
+    _drop_spares(move)
+    if not move.held.exists() and shelf.exists():
+        _transfer(shelf, move.held)
+    if move.held.exists():
+        return _put_back(move.held, home)
     return next((name for name in (home, tagged(home, frame)) if holds(name, frame)), None)
 
 
@@ -98,17 +98,17 @@ def hand_back(file: Path, home: Path) -> Path:
     return name
 
 
-def _drop_spares(journey: Journey) -> None:
+def _drop_spares(move: Move) -> None:
     """Remove the second copy that a move leaves when it is cut short."""
-    frame, home, shelf = journey
-    for target in (journey.held, shelf):
+    frame, home, shelf = move
+    for target in (move.held, shelf):
         if _partial(target).exists():
             _partial(target).unlink()
-    if holds(journey.held, frame):
+    if holds(move.held, frame):
         if holds(shelf, frame):
             shelf.unlink()
-        if holds(home, frame) and journey.held.samefile(home):
-            journey.held.unlink()
+        if holds(home, frame) and move.held.samefile(home):
+            move.held.unlink()
 
 
 def _partial(target: Path) -> Path:

@@ -12,7 +12,13 @@ from pathlib import Path
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import Folder, is_unplugged, known_folders
 from wildsift.station.ingest.intake import Hints
-from wildsift.station.quarantine.moves import Journey, bring_back, check_way, set_aside, tagged
+from wildsift.station.quarantine.moves import (
+    Move,
+    bring_back,
+    check_way,
+    move_to_quarantine,
+    tagged,
+)
 from wildsift.system.folders import QUARANTINE
 
 RETRY_S = 300.0
@@ -21,7 +27,7 @@ _BATCH = 20
 _MAX_STUCK = 100  # After so many failures a camera's moves in that direction wait for the retry.
 
 
-class Keeper:
+class Quarantine:
     """Sets frames aside in the watched folders, and returns them to any."""
 
     def __init__(
@@ -36,7 +42,7 @@ class Keeper:
         self._retry_at = float("-inf")
         self._pause = RETRY_S
 
-    def tidy(self, discard: bool) -> bool:
+    def make_moves(self, discard: bool) -> bool:
         """Make some of the moves that are due. False if there were none.
 
         The intent is committed before a file is touched and cleared after, so whatever a crash
@@ -47,11 +53,11 @@ class Keeper:
             if store.clock() >= self._retry_at:
                 self._retry()
             frames = self._due(discard)
-            journeys = [self._begin(frame) for frame in frames]
+            moves = [self._begin(frame) for frame in frames]
         with store.transaction():
-            for frame, journey in zip(frames, journeys, strict=True):
+            for frame, move in zip(frames, moves, strict=True):
                 aside = discard and frame["verdict"] == "empty" and frame["folder"] in self._watched
-                self._move(frame, journey, aside)
+                self._move(frame, move, aside)
         return bool(frames)
 
     def _new_shelf(self, frame: sqlite3.Row) -> bytes:
@@ -118,19 +124,19 @@ class Keeper:
                 return frames
         return []
 
-    def _begin(self, frame: sqlite3.Row) -> Journey:
+    def _begin(self, frame: sqlite3.Row) -> Move:
         root, shelf = self._folders[frame["folder"]].path, frame["shelf"] or self._new_shelf(frame)
         self._store.write("UPDATE frames SET moving = 1, shelf = ? WHERE n = ?", shelf, frame["n"])
-        return Journey(frame["id"], root / os.fsdecode(frame["path"]), root / os.fsdecode(shelf))
+        return Move(frame["id"], root / os.fsdecode(frame["path"]), root / os.fsdecode(shelf))
 
-    def _move(self, frame: sqlite3.Row, journey: Journey, aside: bool) -> None:
+    def _move(self, frame: sqlite3.Row, move: Move, aside: bool) -> None:
         folder = self._folders[frame["folder"]]
         try:
-            check_way(journey.home)
+            check_way(move.home)
             if aside:
-                self._set_aside(frame, folder, journey)
+                self._set_aside(frame, folder, move)
             else:
-                self._returned(frame, folder, bring_back(journey))
+                self._returned(frame, folder, bring_back(move))
         except OSError as error:
             self._stuck[frame["camera"], frame["verdict"]].append(frame["n"])
             self._store.alert(
@@ -140,13 +146,13 @@ class Keeper:
             )
             if aside and frame["place"] == "folder":
                 with contextlib.suppress(OSError):
-                    self._returned(frame, folder, bring_back(journey))
+                    self._returned(frame, folder, bring_back(move))
 
-    def _set_aside(self, frame: sqlite3.Row, folder: Folder, journey: Journey) -> None:
+    def _set_aside(self, frame: sqlite3.Row, folder: Folder, move: Move) -> None:
         store = self._store
         if self._quarantine and not self._quarantine.is_dir():
             raise FileNotFoundError(errno.ENOENT, f"{self._quarantine} is missing")
-        if set_aside(journey):
+        if move_to_quarantine(move):
             store.write(
                 "UPDATE frames SET place = 'quarantine', moving = 0, quarantined_at = ?"
                 " WHERE n = ?",

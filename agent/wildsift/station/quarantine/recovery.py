@@ -9,11 +9,16 @@ from pathlib import Path
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import Folder, is_unplugged, known_folders
 from wildsift.station.quarantine.moves import content_id, hand_back, untagged
-from wildsift.station.quarantine.strays import Shelved, hidden_in, shelved_among, shelved_in
+from wildsift.station.quarantine.strays import (
+    QuarantinedFile,
+    hidden_in,
+    quarantined_among,
+    quarantined_in,
+)
 from wildsift.station.settings import DiscardSettings
 
 
-class Shelves:
+class Recovery:
     """A stray lies in quarantine, though by the records it was never set aside.
 
     So the records are older than the quarantine, and may lack what people have said since.
@@ -25,7 +30,7 @@ class Shelves:
 
     def check(self, folder: Folder) -> None:
         """At a start, since deleting does not wait for the first scan."""
-        files = itertools.chain(shelved_among(hidden_in(folder.path)), self._outside(folder))
+        files = itertools.chain(quarantined_among(hidden_in(folder.path)), self._outside(folder))
         if any(_is_stray(self._frame(shelved)) for shelved in files):
             self._hold(folder, "They are being brought back.")
 
@@ -34,7 +39,7 @@ class Shelves:
         why_not = "A dry run leaves them: see wildsift restore." if self._settings.dry_run else None
         stuck = False
         for files, refusal in (
-            (shelved_among(hidden), why_not),
+            (quarantined_among(hidden), why_not),
             (self._outside(folder), why_not or self._doubt(folder)),
         ):
             for count, shelved in enumerate(files, start=1):
@@ -51,14 +56,14 @@ class Shelves:
         if not stuck:
             self._store.hold(f"strays {folder.id}", None)
 
-    def _frame(self, shelved: Shelved) -> sqlite3.Row | None:
+    def _frame(self, shelved: QuarantinedFile) -> sqlite3.Row | None:
         return self._store.row(
             "SELECT * FROM frames WHERE id BETWEEN ?1 AND ?1 || 'g'", shelved.tag
         )
 
-    def _outside(self, folder: Folder) -> Iterator[Shelved]:
+    def _outside(self, folder: Folder) -> Iterator[QuarantinedFile]:
         if quarantine := self._settings.quarantine:
-            yield from shelved_in(quarantine / str(folder.id), folder.path)
+            yield from quarantined_in(quarantine / str(folder.id), folder.path)
 
     def _doubt(self, folder: Folder) -> str | None:
         """An outside quarantine goes by folders' numbers, which a new state may give otherwise."""
@@ -77,7 +82,7 @@ class Shelves:
             f" wildsift restore --all FOLDER --quarantine {quarantine / str(folder.id)}"
         )
 
-    def _bring_back(self, folder: Folder, stray: Shelved) -> Path | None:
+    def _bring_back(self, folder: Folder, stray: QuarantinedFile) -> Path | None:
         try:
             frame = content_id(stray.file)
             home = hand_back(stray.file, stray.home)
@@ -106,7 +111,7 @@ class Shelves:
         )
 
 
-def is_shelved(store: Store, frame: sqlite3.Row) -> bool:
+def lies_in_quarantine(store: Store, frame: sqlite3.Row) -> bool:
     """Whether a quarantined frame lies where the records say."""
     return os.path.lexists(known_folders(store)[frame["folder"]].path / os.fsdecode(frame["shelf"]))
 
@@ -115,7 +120,7 @@ def was_taken_out(store: Store, frame: sqlite3.Row) -> bool:
     """Whether a frame has left the quarantine, and not by the station's hand."""
     if frame["place"] == "gone":
         return frame["shelf"] is not None
-    return frame["place"] == "quarantine" and not is_shelved(store, frame)
+    return frame["place"] == "quarantine" and not lies_in_quarantine(store, frame)
 
 
 def was_restored(store: Store, frame_id: str, file: sqlite3.Row) -> bool:
@@ -136,7 +141,7 @@ def _is_stray(frame: sqlite3.Row | None) -> bool:
     return frame is None or (frame["place"] == "folder" and not frame["moving"])
 
 
-def _find(store: Store, frame: sqlite3.Row, folder: Folder, shelved: Shelved) -> None:
+def _find(store: Store, frame: sqlite3.Row, folder: Folder, shelved: QuarantinedFile) -> None:
     if frame["moving"] or frame["place"] == "deleted":
         return
     if shelved.held:  # The keeper finishes the move.
@@ -145,7 +150,7 @@ def _find(store: Store, frame: sqlite3.Row, folder: Folder, shelved: Shelved) ->
         return
     shelf = os.fsencode(str(shelved.file).removeprefix(os.path.join(folder.path, "")))
     if frame["place"] == "quarantine" and (
-        (frame["folder"], frame["shelf"]) == (folder.id, shelf) or is_shelved(store, frame)
+        (frame["folder"], frame["shelf"]) == (folder.id, shelf) or lies_in_quarantine(store, frame)
     ):
         return
     name = os.path.basename(os.fsdecode(frame["path"]))

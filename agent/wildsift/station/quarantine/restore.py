@@ -23,8 +23,13 @@ from wildsift.station.db.status import read_fact
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.intake import Hints
 from wildsift.station.quarantine.moves import content_id, hand_back
-from wildsift.station.quarantine.quarantine import Keeper
-from wildsift.station.quarantine.strays import Shelved, hidden_in, shelved_among, shelved_in
+from wildsift.station.quarantine.quarantine import Quarantine
+from wildsift.station.quarantine.strays import (
+    QuarantinedFile,
+    hidden_in,
+    quarantined_among,
+    quarantined_in,
+)
 from wildsift.station.scoring.verdicts import pin_burst
 from wildsift.system.database import read_database
 from wildsift.system.folders import check_folder, readable
@@ -73,7 +78,9 @@ def find_in_folders(state: Path, folders: Sequence[Path]) -> list[sqlite3.Row]:
     ]
 
 
-def find_strays(state: Path, folders: Sequence[Path], quarantine: Path | None) -> list[Shelved]:
+def find_strays(
+    state: Path, folders: Sequence[Path], quarantine: Path | None
+) -> list[QuarantinedFile]:
     """What lies in quarantine unknown to the state: in these folders, or else in all it knows."""
     known: set[str] = set()
     if (state / FILE).exists():
@@ -87,7 +94,7 @@ def find_strays(state: Path, folders: Sequence[Path], quarantine: Path | None) -
             f"There is no {FILE} in {state}. Check --state, or if it is lost, name the camera's"
             " folder: wildsift restore --all FOLDER"
         )
-    files = [file for folder in folders for file in shelved_among(hidden_in(folder))]
+    files = [file for folder in folders for file in quarantined_among(hidden_in(folder))]
     if quarantine:
         check_folder(quarantine)
         if len(folders) != 1 or not quarantine.name.isdigit():
@@ -95,16 +102,16 @@ def find_strays(state: Path, folders: Sequence[Path], quarantine: Path | None) -
                 "Name one camera's folder, and for --quarantine the numbered folder that holds"
                 " its frames, such as /mnt/quarantine/1."
             )
-        files += shelved_in(quarantine, folders[0])
+        files += quarantined_in(quarantine, folders[0])
     return sorted({file for file in files if file.tag[:12] not in known})
 
 
-def restore_strays(state: Path, strays: Sequence[Shelved]) -> int:
+def restore_strays(state: Path, strays: Sequence[QuarantinedFile]) -> int:
     """Bring back files without a record. The station that takes them in keeps them for good."""
     try:
         with lock_state(state):
             _become_owner(state)
-            _leave_wish(state, (content_id(stray.file) for stray in strays))
+            _leave_request(state, (content_id(stray.file) for stray in strays))
             for stray in strays:
                 hand_back(stray.file, stray.home)
     except StationRunningError:
@@ -132,7 +139,7 @@ def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
 
     wanted = left = count("quarantine")
     at_home = count("folder")
-    _leave_wish(state, [bursts])
+    _leave_request(state, [bursts])
     with contextlib.suppress(StationRunningError), lock_state(state):
         _restore_alone(state)
         left = 0
@@ -150,33 +157,33 @@ def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
     return came
 
 
-def _leave_wish(state: Path, wanted: Iterable[str]) -> None:
+def _leave_request(state: Path, wanted: Iterable[str]) -> None:
     """A wish lists bursts' numbers, or the ids of frames that the station may not know."""
     draft = state / f"{new_id()}.draft"
     draft.write_text(",".join(wanted))
     draft.rename(draft.with_suffix(".restore"))
 
 
-def grant_wishes(store: Store) -> None:
-    for wish in store.state.glob("*.restore"):
+def apply_restores(store: Store) -> None:
+    for request in store.state.glob("*.restore"):
         with store.transaction():
-            for wanted in wish.read_text().split(","):
+            for wanted in request.read_text().split(","):
                 if burst := store.value("SELECT burst FROM frames WHERE id = ?", wanted):
                     pin_burst(store, burst)
                 elif len(wanted) == _ID_LENGTH:
                     store.write("INSERT OR IGNORE INTO wanted VALUES (?)", wanted)
                 elif wanted.isdigit():
                     pin_burst(store, int(wanted))
-        wish.unlink()
+        request.unlink()
 
 
 def _restore_alone(state: Path) -> None:
     with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
         name = read_fact(db, "name")
     with open_with_room(state, name) as store:
-        grant_wishes(store)
-        keeper = Keeper(store, (), Hints(), None)
-        while keeper.tidy(discard=False):
+        apply_restores(store)
+        keeper = Quarantine(store, (), Hints(), None)
+        while keeper.make_moves(discard=False):
             pass
 
 

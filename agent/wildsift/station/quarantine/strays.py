@@ -12,7 +12,7 @@ from wildsift.system.folders import QUARANTINE, walk
 _HELD = re.compile(rf"{re.escape(HIDDEN)}([0-9a-f]{{16}})")
 
 
-class Shelved(NamedTuple):
+class QuarantinedFile(NamedTuple):
     file: Path
     home: Path
     tag: str  # The start of its frame's id.
@@ -36,19 +36,19 @@ def hidden_in(folder: Path) -> list[Path]:
     return hidden
 
 
-def shelved_among(hidden: Iterable[Path]) -> Iterator[Shelved]:
+def quarantined_among(hidden: Iterable[Path]) -> Iterator[QuarantinedFile]:
     for path in hidden:
         if path.is_symlink():
             continue
         if held := _HELD.fullmatch(path.name):  # Only the records knew its name.
-            yield Shelved(path, path.with_name(f"recovered-{held[1]}.jpg"), held[1])
+            yield QuarantinedFile(path, path.with_name(f"recovered-{held[1]}.jpg"), held[1])
         elif path.name == QUARANTINE:
-            yield from shelved_in(path, path.parent)
+            yield from quarantined_in(path, path.parent)
 
 
-def shelved_in(quarantine: Path, folder: Path) -> Iterator[Shelved]:
+def quarantined_in(quarantine: Path, folder: Path) -> Iterator[QuarantinedFile]:
     """A quarantine mirrors the folder that it belongs to."""
     prefix = len(os.path.join(quarantine, ""))
     for entry in walk(quarantine, on_error=lambda _: None):
         if named := untagged(entry.path[prefix:]):
-            yield Shelved(Path(entry.path), folder / named[0], named[1])
+            yield QuarantinedFile(Path(entry.path), folder / named[0], named[1])

@@ -12,7 +12,7 @@ from wildsift.formats.read.labels import iter_labels
 from wildsift.mqtt.messages import Answer
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import Folder
-from wildsift.station.ingest.embedders import Senses
+from wildsift.station.ingest.embedders import Embedders
 from wildsift.station.ingest.intake import stamp
 from wildsift.station.quarantine.moves import content_id
 from wildsift.station.scoring.verdicts import pin_burst
@@ -33,13 +33,13 @@ class LabelsFile:
         store: Store,
         file: Path,
         folders: Mapping[int, Folder],
-        senses: Senses,
+        embedders: Embedders,
         apply: Callable[[Iterable[Answer]], None],
     ) -> None:
         self._store = store
         self._file = file
-        self._ear = None if senses.eye else senses.ear
-        medium = "picture" if senses.eye else "sound"
+        self._ear = None if embedders.eye else embedders.ear
+        medium = "picture" if embedders.eye else "sound"
         self._folders = [folder for folder in folders.values() if folder.medium == medium]
         self._apply = apply
         self._stamp = self._stamp_now()

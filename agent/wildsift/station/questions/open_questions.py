@@ -9,19 +9,19 @@ from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Media, Part, Question, new_id
 from wildsift.station.db.records import describe
 from wildsift.station.db.store import Rank, Store
-from wildsift.station.questions.previews import Exhibits
+from wildsift.station.questions.previews import Previews
 
 
-class Asking:
+class OpenQuestions:
     def __init__(
         self,
         store: Store,
-        exhibits: Exhibits,
+        previews: Previews,
         expire_days: float,
         suggest: Callable[[sqlite3.Row], dict[str, str]],
     ) -> None:
         self._store = store
-        self._exhibits = exhibits
+        self._previews = previews
         self._lifetime = expire_days * DAY
         self._suggest = suggest
 
@@ -75,7 +75,7 @@ class Asking:
         recheck: int | None,
     ) -> bool:
         store = self._store
-        parts, comparison = self._exhibits.for_question(frame)
+        parts, comparison = self._previews.for_question(frame)
         if not parts:
             return False
         question = describe(store.db, frame) | {

@@ -14,7 +14,7 @@ from wildsift.station.ingest.pictures import read_frame
 _LOOK_BACK = 30
 
 
-class Exhibits:
+class Previews:
     """Each method gives parts by name, and none if the file is out of reach."""
 
     def __init__(self, store: Store, folders: Mapping[int, Folder]) -> None:
@@ -51,7 +51,7 @@ class Exhibits:
         keepsake = self._store.value("SELECT data FROM keepsakes WHERE n = ?", frame["n"])
         return {_keepsake_part(frame): keepsake} if keepsake else {}
 
-    def save_keepsake(self) -> bool:
+    def save_preview(self) -> bool:
         """Save enough of a labelled frame to embed it once its file is gone. False if all are."""
         store = self._store
         state = [store.value(f"SELECT max(rowid) FROM {table}") for table in ("labels", "frames")]

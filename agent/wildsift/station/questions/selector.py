@@ -14,9 +14,9 @@ from wildsift.station.db.reserve import has_room_to_spare
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import stack
 from wildsift.station.questions.audits import audits_due, draw_audit
-from wildsift.station.questions.open_questions import Asking
+from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.scoring.learner import Learner, Picks
-from wildsift.station.scoring.model_cache import Learners
+from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.settings import StationSettings
 
 BATCH = 5  # More at once would be picked without knowing the first ones' answers.
@@ -33,19 +33,19 @@ _NO_PERSON = (
 )
 
 
-class Questions:
+class QuestionSelector:
     def __init__(
         self,
         store: Store,
         settings: StationSettings,
-        learners: Learners,
-        asking: Asking,
+        learners: ModelCache,
+        open_questions: OpenQuestions,
         rng: np.random.Generator,
     ) -> None:
         self._store = store
         self._settings = settings
         self._learners = learners
-        self._asking = asking
+        self._open_questions = open_questions
         self._rng = rng
         self._lights: dict[str, set[Light | None]] = defaultdict(set)
         self._due: dict[str, float] = {}
@@ -56,7 +56,9 @@ class Questions:
         self._lights[camera].add(light)
         learner = self._learners.of(camera, light)
         # A search costs as much as several frames, so a model that wants nothing looks less often.
-        content = self._content.get((camera, light)) == learner.model and learner.is_at_home(camera)
+        content = self._content.get(
+            (camera, light)
+        ) == learner.model and learner.knows_current_scene(camera)
         due = self._store.clock() + CONTENT_S if content else float("-inf")
         self._due[camera] = min(due, self._due.get(camera, due))
 
@@ -114,7 +116,7 @@ class Questions:
                 f"SELECT 1 FROM frames WHERE n = ?1 AND camera = ?2 AND {_NO_PERSON} AND NOT EXISTS"
                 " (SELECT 1 FROM questions WHERE n = ?1 AND (open OR recheck IS NOT NULL))",
                 *(lesson["n"], camera),
-            ) and (question := self._asking.ask(lesson["n"], 1.0, lesson["revision"] or 0)):
+            ) and (question := self._open_questions.ask(lesson["n"], 1.0, lesson["revision"] or 0)):
                 yield question
 
     def _audit(self, camera: str, light: Light) -> Iterator[str]:
@@ -128,13 +130,13 @@ class Questions:
                 n,
             )
             # A value like any other's, so that an audit is neither told apart nor left for last.
-            if unanswered and (question := self._asking.ask(n, self._rng.uniform(0.5, 1))):
+            if unanswered and (question := self._open_questions.ask(n, self._rng.uniform(0.5, 1))):
                 yield question
 
     def _ask_picks(self, pool: list[sqlite3.Row], picks: Picks) -> Iterator[str]:
         for index, value in picks:
             for frame in self._unblocked([pool[index]]):
-                if question := self._asking.ask(frame["n"], value):
+                if question := self._open_questions.ask(frame["n"], value):
                     yield question
 
     def _unblocked(self, frames: list[sqlite3.Row]) -> list[sqlite3.Row]:

@@ -12,7 +12,7 @@ import numpy as np
 from wildsift import __version__
 from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.terms import TARGETS, Light, Method, Strategy
-from wildsift.learning.empties.policy import Judge, Lessons
+from wildsift.learning.empties.policy import DiscardPolicy, TrainingSet
 from wildsift.learning.kernel import Floats
 from wildsift.mqtt.messages import ModelReport
 from wildsift.station.db.samples import Sample
@@ -99,7 +99,7 @@ class Learner(ABC):
         """Why its labels are not to be trusted."""
         return None
 
-    def is_at_home(self, camera: str) -> bool:
+    def knows_current_scene(self, camera: str) -> bool:
         """Whether it has learnt enough, and of what this camera sees now."""
         return False
 
@@ -129,22 +129,24 @@ class PictureLearner(Learner):
         self._sample = Sample(store, scope.cameras, scope.light)
         recent = self._sample.for_lessons(self.model)
         self._digest.update(recent.tobytes())
-        lessons = Lessons(
+        lessons = TrainingSet(
             stack(labelled, recent.shape[1]),
             np.array([TARGETS[row["label"]] for row in labelled]),
             np.array([row["burst"] for row in labelled], np.intp),
             np.array([row["missed"] for row in labelled], bool),
         )
         people = [row["burst"] for row in labelled if row["label"] in ("person", "vehicle")]
-        self.judge = Judge(method, lessons, recent, people)
+        self.policy = DiscardPolicy(method, lessons, recent, people)
 
     @property
     def may_delete(self) -> bool:
-        return self.judge.standing.may_delete and all(map(self.is_at_home, self.scope.cameras))
+        return self.policy.standing.may_delete and all(
+            map(self.knows_current_scene, self.scope.cameras)
+        )
 
     def score(self, frames: Sequence[sqlite3.Row]) -> None:
         vectors, model = stack(frames), self.model
-        opinions, plain = self.judge.assess(vectors), self.judge.plainly_empty(vectors).tolist()
+        opinions, plain = self.policy.assess(vectors), self.policy.plainly_empty(vectors).tolist()
         for frame, opinion, plainly_empty in zip(frames, opinions, plain, strict=True):
             self.store.write(
                 "UPDATE frames SET model = ?, score = ?, p_animal = ?, looks_empty = ?,"
@@ -160,7 +162,7 @@ class PictureLearner(Learner):
         return self._sample.outgrown_by(frames)
 
     def warning(self) -> str | None:
-        slips = self.judge.standing.slips
+        slips = self.policy.standing.slips
         if not slips.too_many:
             return None
         names = (readable(self.lessons[index]["path"])[-60:] for index in slips.labels[:_NAMED])
@@ -170,14 +172,14 @@ class PictureLearner(Learner):
             f" unsure where nothing can be seen. Begin with {', '.join(names)}."
         )
 
-    def is_at_home(self, camera: str) -> bool:
-        return self.judge.standing.discarding and not self._scene_changed(camera)
+    def knows_current_scene(self, camera: str) -> bool:
+        return self.policy.standing.discarding and not self._scene_changed(camera)
 
     def doubted(self) -> list[sqlite3.Row]:
-        return [self.lessons[index] for index in self.judge.standing.doubted]
+        return [self.lessons[index] for index in self.policy.standing.doubted]
 
     def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
-        return self.judge.seek(stack(pool), np.array([frame["burst"] for frame in pool]), count)
+        return self.policy.seek(stack(pool), np.array([frame["burst"] for frame in pool]), count)
 
     def pick(
         self,
@@ -187,10 +189,10 @@ class PictureLearner(Learner):
         strategy: Strategy,
         rng: np.random.Generator,
     ) -> Picks:
-        return self.judge.pick(pool, count, pending, strategy, rng)
+        return self.policy.pick(pool, count, pending, strategy, rng)
 
     def report(self, camera: str) -> ModelReport:
-        standing, scene_changed = self.judge.standing, self._scene_changed(camera)
+        standing, scene_changed = self.policy.standing, self._scene_changed(camera)
         summary = _SCENE_CHANGED if scene_changed else standing.summary
         if standing.suspect is not None:
             suspect = self.lessons[standing.suspect]
@@ -210,4 +212,4 @@ class PictureLearner(Learner):
             self.store, "burst, vector", "ORDER BY n DESC LIMIT ?", _LATEST_BURSTS * MAX_FRAMES
         )
         bursts = list(dict.fromkeys(frame["burst"] for frame in frames))[:_LATEST_BURSTS]
-        return self.judge.scene_changed(stack([row for row in frames if row["burst"] in bursts]))
+        return self.policy.scene_changed(stack([row for row in frames if row["burst"] in bursts]))

@@ -15,7 +15,7 @@ _COLUMNS = "n, burst, vector, model, looks_empty, opinion, detections"
 _NEWEST = 2**62
 
 
-class Learners:
+class ModelCache:
     def __init__(
         self,
         store: Store,

@@ -9,7 +9,7 @@ import json
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Ack, Checkpoint, new_id
 from wildsift.station.db.store import Store
-from wildsift.station.questions.open_questions import Asking
+from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.uplink.identity import instance_id
 from wildsift.station.uplink.reports import Reports
 
@@ -25,9 +25,9 @@ _SHARED = (
 )
 
 
-class Sync:
-    def __init__(self, store: Store, reports: Reports, asking: Asking) -> None:
-        self._store, self._reports, self._asking = store, reports, asking
+class CatchUp:
+    def __init__(self, store: Store, reports: Reports, open_questions: OpenQuestions) -> None:
+        self._store, self._reports, self._open_questions = store, reports, open_questions
         self._run, self._instance, self._started_at = new_id(), instance_id(store), store.clock()
         if not store.recall("unconfirmed"):
             store.remember("unconfirmed", (store.recall("version", 0), store.clock()))
@@ -64,7 +64,7 @@ class Sync:
             self._reports.repeat_models()
         if lost.rowcount:
             self._reports.hurry()
-        self._asking.repeat_open(since)
+        self._open_questions.repeat_open(since)
 
     def settle(self, ack: Ack) -> None:
         """Take acknowledged messages out of the outbox, and stamp what they carried."""

@@ -10,10 +10,10 @@ from wildsift.mqtt.messages import Ack, Answer, Controls, Fetch, Hello, Json, Re
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.media import Pipeline
 from wildsift.station.questions.answers import save_answer
-from wildsift.station.questions.open_questions import Asking
-from wildsift.station.scoring.model_cache import Learners
+from wildsift.station.questions.open_questions import OpenQuestions
+from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.scoring.verdicts import pin_burst
-from wildsift.station.uplink.catch_up import Sync
+from wildsift.station.uplink.catch_up import CatchUp
 from wildsift.station.uplink.controls import save_controls
 from wildsift.station.uplink.reports import Reports, next_version
 from wildsift.station.uplink.transfers import Transfers
@@ -23,11 +23,11 @@ from wildsift.station.uplink.transfers import Transfers
 class Inbox:
     store: Store
     pipelines: Mapping[Medium, Pipeline]
-    learners: Learners
-    asking: Asking
+    learners: ModelCache
+    open_questions: OpenQuestions
     transfers: Transfers
     reports: Reports
-    sync: Sync
+    sync: CatchUp
     is_watched: Callable[[str], bool]
 
     def apply(self, messages: Iterable[Json]) -> Ack:
@@ -96,12 +96,12 @@ class Inbox:
             answer.species = list(dict.fromkeys(map(pipeline.spell, answer.species)))
         changed = save_answer(self.store, answer)
         if changed or answer.revision is None:  # An old duplicate must not close a recheck.
-            self.asking.close(frame)
+            self.open_questions.close(frame)
         if changed:
             self._learn(frame)
         if changed and answer.label == "person":
             for mate in self.store.rows("SELECT * FROM frames WHERE burst = ?", frame["burst"]):
-                self.asking.close(mate)
+                self.open_questions.close(mate)
 
     def _learn(self, frame: sqlite3.Row) -> None:
         store, burst = self.store, frame["burst"]

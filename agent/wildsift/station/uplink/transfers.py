@@ -7,7 +7,7 @@ from wildsift.mqtt.messages import Chunk, Fetch, Media
 from wildsift.station.db.store import Rank, Store
 from wildsift.station.ingest.cameras import Folder
 from wildsift.station.ingest.pictures import read_frame
-from wildsift.station.questions.previews import Exhibits
+from wildsift.station.questions.previews import Previews
 from wildsift.system.folders import readable
 
 CHUNK_BYTES = 30_000
@@ -15,10 +15,10 @@ _WINDOW = 16
 
 
 class Transfers:
-    def __init__(self, store: Store, folders: Mapping[int, Folder], exhibits: Exhibits) -> None:
+    def __init__(self, store: Store, folders: Mapping[int, Folder], previews: Previews) -> None:
         self._store = store
         self._folders = folders
-        self._exhibits = exhibits
+        self._previews = previews
 
     def request(self, fetch: Fetch) -> str | None:
         """Queue what the station has of it. If that is nothing, say why."""
@@ -44,7 +44,7 @@ class Transfers:
         rank = Rank.ORIGINAL if frame["original"] else Rank.PREVIEW
         if store.value("SELECT count(*) FROM outbox WHERE rank = ?", rank) > _WINDOW // 2:
             return False
-        messages = self._chunks(frame) if frame["original"] else self._previews(frame)
+        messages = self._chunks(frame) if frame["original"] else self._preview_parts(frame)
         for message in messages:
             store.post(message, rank)
         if not messages:
@@ -63,8 +63,8 @@ class Transfers:
             return here and frame["medium"] == "picture"
         return here or bool(self._store.row("SELECT 1 FROM keepsakes WHERE n = ?", frame["n"]))
 
-    def _previews(self, frame: sqlite3.Row) -> list[Media | Chunk]:
-        return [Media(frame["id"], *part) for part in self._exhibits.brief(frame).items()]
+    def _preview_parts(self, frame: sqlite3.Row) -> list[Media | Chunk]:
+        return [Media(frame["id"], *part) for part in self._previews.brief(frame).items()]
 
     def _chunks(self, frame: sqlite3.Row) -> list[Media | Chunk]:
         data = read_frame(frame, self._folders) or b""
