@@ -5,10 +5,23 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from wildsift.core.errors import WildsiftError
 
 _OPENING_BYTES = 65_536  # SQLite needs about this much beside a database, even to read it.
+
+
+class Row(sqlite3.Row):
+    """Columns are attributes, so a function can type its rows with a Protocol that names them."""
+
+    __slots__ = ()
+
+    def __getattr__(self, column: str) -> Any:
+        try:
+            return self[column]
+        except IndexError:
+            raise AttributeError(column) from None
 
 
 def open_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
@@ -43,7 +56,7 @@ def read_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
         if _format_version(db, path, len(migrations)) < len(migrations):
             with closing(db) as older:
                 db = sqlite3.connect("", check_same_thread=False)  # SQLite removes it on closing.
-                db.row_factory = sqlite3.Row
+                db.row_factory = Row
                 older.backup(db)
             _migrate(db, _format_version(db, path, len(migrations)), migrations)
             db.execute("PRAGMA query_only = ON")
@@ -60,7 +73,7 @@ def _migrate(db: sqlite3.Connection, version: int, migrations: Sequence[str]) ->
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?mode={mode}"
     db = sqlite3.connect(uri, uri=True, timeout=30, check_same_thread=False)
-    db.row_factory = sqlite3.Row
+    db.row_factory = Row
     return db
 
 

@@ -67,11 +67,10 @@ class Store:
     def close(self) -> None:
         self.db.close()
 
-    def row(self, query: str, *values: object) -> sqlite3.Row | None:
-        row: sqlite3.Row | None = self.db.execute(query, values).fetchone()
-        return row
+    def row(self, query: str, *values: object) -> Any:
+        return self.db.execute(query, values).fetchone()
 
-    def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+    def rows(self, query: str, *values: object) -> list[Any]:
         return self.db.execute(query, values).fetchall()
 
     def value(self, query: str, *values: object) -> Any:
