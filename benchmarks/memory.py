@@ -17,6 +17,7 @@ import soundfile
 from PIL import Image
 
 from benchmarks.station import cpu, peak_megabytes, rest
+from tests.birdnet import birdnet_file
 from tests.labeller import Labeller
 from tests.large import png
 from tests.support import WILDSIFT, Mosquitto, wait_for
@@ -51,9 +52,9 @@ def picture(make: Callable[[], bytes], suffix: str) -> Callable[[Path], Flags]:
 
 def recording(folder: Path) -> Flags:
     with soundfile.SoundFile(folder / "array.wav", "w", 48_000, 1000) as file:
-        for _ in range(50):
+        for _ in range(120):
             file.write(np.ones((4800, 1000), np.int16))
-    return [folder]
+    return [folder, "--model", birdnet_file()]
 
 
 def labelled(folder: Path) -> list[str]:
@@ -87,8 +88,8 @@ CASES = {
     "progressive JPEG, 49 MP": picture(lambda: jpeg(7000, progressive=True), ".jpg"),
     "RGBA PNG, 49 MP": picture(lambda: png(7000, 7000, [bytes(28_001)] * 7000), ".png"),
     "RGBA PNG, 119 MP": picture(lambda: png(10_900, 10_900, [bytes(43_601)] * 10_900), ".png"),
-    "interlaced PNG, 37 MP": picture(
-        lambda: png(6100, 6100, [bytes(24_402)] * 6100, interlaced=True), ".png"
+    "interlaced PNG, 18 MP": picture(
+        lambda: png(4300, 4300, [bytes(17_202)] * 4300, interlaced=True), ".png"
     ),
     "WAV, 1,000 channels": recording,
     "CSV, 30 MB": table,

@@ -56,7 +56,7 @@ def test_kinds_that_must_be_held_whole_have_lower_limits():
     plain = replaced(saved(SCENE, subsampling=0), b"\xff\xc0", 5, size)
     scan_per_color = replaced(plain, b"\xff\xda", 4, b"\1")
     for data in (progressive, scan_per_color, png(7000, 7000, [], interlaced=True)):
-        with pytest.raises(UnreadableError, match=r"limit of (25|38) megapixels"):
+        with pytest.raises(UnreadableError, match=r"limit of (25|19) megapixels"):
             decode(data, 299)
     with pytest.raises(UnreadableError, match="limit of 65,535 pixels"):
         decode(png(40_000_000, 1, []), 299)

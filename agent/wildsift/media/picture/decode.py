@@ -113,7 +113,8 @@ def _check_size(data: bytes, original: Image.Image) -> None:
     if original.format != "PNG":
         per_pixel = buffered_bytes(data, original)
     else:
-        per_pixel = 0 if can_stream(data) else 1 if original.mode in ("1", "L", "P") else 4
+        # Twice Pillow's own share, as the memory of one picture is not always reused for the next.
+        per_pixel = 0 if can_stream(data) else 2 if original.mode in ("1", "L", "P") else 8
     limit = min(MAX_PIXELS, int(MAX_BUFFER_BYTES / max(per_pixel, 1)))
     if original.width * original.height > limit:
         raise _too_large(limit)
