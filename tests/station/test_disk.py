@@ -5,10 +5,10 @@ import itertools
 import shutil
 
 import pytest
-from tests.station.test_keeper import SHORT_OF_SPACE, discarding
 
 from tests.labeller import Labeller
 from tests.station.rig import Rig
+from tests.station.test_quarantine import SHORT_OF_SPACE, discarding
 from tests.support import wait_for, wildsift
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY

@@ -3,9 +3,9 @@
 import itertools
 
 import pytest
-from tests.station.test_keeper import SHORT_OF_SPACE, deletable, discarding
 
 from tests.station.rig import Rig
+from tests.station.test_quarantine import SHORT_OF_SPACE, deletable, discarding
 from tests.station.test_questions import all_labels, answer_all, model
 from tests.support import wildsift
 from wildsift.core.terms import DAY

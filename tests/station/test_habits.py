@@ -6,9 +6,9 @@ import threading
 from datetime import datetime, timedelta
 
 import pytest
-from tests.station.test_keeper import SHORT_OF_SPACE, deletable, discarding, unlabelled_discard
 
 from tests.station.rig import Rig, burst, sha
+from tests.station.test_quarantine import SHORT_OF_SPACE, deletable, discarding, unlabelled_discard
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Fetch, Media, Question, Records, Restore

@@ -4,9 +4,9 @@ import os
 import time
 
 import pytest
-from tests.station.test_keeper import SHORT_OF_SPACE, discarding, unlabelled_discard
 
 from tests.station.rig import burst
+from tests.station.test_quarantine import SHORT_OF_SPACE, discarding, unlabelled_discard
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY
 from wildsift.hub.db.store import Store as HubStore

@@ -5,10 +5,10 @@ import os
 import shutil
 
 import pytest
-from tests.station.test_keeper import SHORT_OF_SPACE, discarding
 
 from tests.station.rig import Rig, burst, sha
 from tests.station.test_moves import FRAME, NEWER, Disk, PowerCut
+from tests.station.test_quarantine import SHORT_OF_SPACE, discarding
 from tests.support import wildsift
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Restore
