@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.resampled import rare_animals, real_bursts, replay_vectors
+from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.offline.replay.arrivals import read_arrivals, remembering
 from wildsift.offline.replay.outcome import Outcome, describe
 from wildsift.offline.replay.season import Habits, replay
-from wildsift.station.ingest.embedders import Eye, load_embedders
+from wildsift.station.ingest.media import load_embedders
 from wildsift.station.settings import StationSettings
 
 SEEDS = 10
@@ -35,7 +36,7 @@ def audited(outcomes: Sequence[Outcome]) -> str:
     )
 
 
-def measure(folder: Path, eye: Eye, wanted: Sequence[str]) -> None:
+def measure(folder: Path, eye: PictureEmbedder, wanted: Sequence[str]) -> None:
     settings = StationSettings(cameras=[folder])
     arrivals = read_arrivals(folder / "labels.csv", None, settings)
 
@@ -62,8 +63,7 @@ def measure(folder: Path, eye: Eye, wanted: Sequence[str]) -> None:
 
 def main() -> None:
     folder = Path(os.environ["WILDSIFT_DATA"], "hillside")
-    real_eye = load_embedders(StationSettings(cameras=[folder])).eye
-    assert real_eye
+    real_eye = load_embedders(StationSettings(cameras=[folder]))["picture"]
     with remembering(real_eye) as eye:
         measure(folder, eye, sys.argv[1:])
 

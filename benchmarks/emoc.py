@@ -21,8 +21,7 @@ from wildsift.core.terms import Method
 from wildsift.formats.read.labels import read_labels
 from wildsift.learning.empties.classifier import Classifier
 from wildsift.learning.kernel import Floats, Gaussian
-from wildsift.media.picture.embedder import Embedder
-from wildsift.media.picture.features import look
+from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.models.cache import ensure_model
 from wildsift.offline.evaluate.labelled import embed_labelled
 from wildsift.system.folders import media_files
@@ -79,12 +78,12 @@ def main() -> None:
     rows = read_labels(data / "hillside/labels.csv")
     labelled = embed_labelled(rows, data / "hillside", ["default", "paper"], False, False, None)
     order = np.random.default_rng(0).permutation(len(labelled.rows))
-    embedder = Embedder(ensure_model("inception-v3"))
+    embedder = InceptionEmbedder(ensure_model("inception-v3"))
     files = media_files(data / "rainforest")[:10]
 
     def frames() -> None:
         for file in files:
-            look(file.read_bytes(), embedder)
+            embedder.embed(file.read_bytes())
 
     print(f"Picks with {LABELS} labels. A frame is 8 MP, decoded and embedded.")
     for method, vectors in labelled.vectors.items():

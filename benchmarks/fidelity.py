@@ -14,8 +14,7 @@ from PIL import Image
 
 from benchmarks.rivals import full_decode, timm_float
 from wildsift.media.picture.decode import decode
-from wildsift.media.picture.embedder import SIDE, Embedder
-from wildsift.media.picture.features import DETAIL
+from wildsift.media.picture.embedder import DETAIL, SIDE, InceptionEmbedder
 from wildsift.models.cache import ensure_model
 from wildsift.system.folders import media_files
 
@@ -28,7 +27,7 @@ def cosine(left: NDArray[np.float32], right: NDArray[np.float32]) -> float:
 
 
 def main() -> None:
-    exact, embedder = timm_float(), Embedder(ensure_model("inception-v3"))
+    exact, embedder = timm_float(), InceptionEmbedder(ensure_model("inception-v3"))
     print(f"{'':12}{'frames':>7}{'network: mean':>15}{'least':>8}{'file: mean':>12}{'least':>8}")
     met = True
     for name, sample in SAMPLES.items():
@@ -37,8 +36,8 @@ def main() -> None:
             pixels = full_decode(path, Image.Resampling.BICUBIC)
             scaled = decode(path.read_bytes(), DETAIL).square(SIDE)
             expected = exact(pixels)
-            network.append(cosine(expected, embedder.embed(pixels).pooled))
-            file.append(cosine(expected, embedder.embed(scaled).pooled))
+            network.append(cosine(expected, embedder.run(pixels).pooled))
+            file.append(cosine(expected, embedder.run(scaled).pooled))
         print(
             f"{name:12}{len(file):7}{np.mean(network):15.4f}{min(network):8.4f}"
             f"{np.mean(file):12.4f}{min(file):8.4f}"

@@ -28,7 +28,7 @@ from benchmarks.shots import retimed
 from wildsift.media.picture.cues import HISTORY
 from wildsift.mqtt.messages import Answer
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.embedders import load_embedders
+from wildsift.station.ingest.media import load_embedders
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.system.folders import media_files

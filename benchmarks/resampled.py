@@ -21,12 +21,13 @@ from wildsift.core.bursts import GAP_S
 from wildsift.core.terms import DAY, Label, Method
 from wildsift.formats.read.labels import read_labels
 from wildsift.learning.kernel import Floats
-from wildsift.media.picture.cues import Observation
+from wildsift.media.base import FunctionEmbedder
+from wildsift.media.picture.cues import Description
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.offline.embedding import embed_folder
 from wildsift.offline.replay.outcome import Outcome
 from wildsift.offline.replay.season import Arrival, Habits, replay
-from wildsift.station.ingest.embedders import Eye, load_embedders
+from wildsift.station.ingest.media import load_embedders
 from wildsift.station.settings import StationSettings
 
 _START_S = 1.8e9
@@ -81,16 +82,15 @@ def replay_vectors(
             arrivals.append(Arrival(seconds, "camera", files))
 
         settings = StationSettings(cameras=[Path(scratch)], method=method)
-        real_eye = load_embedders(settings).eye
-        assert real_eye
-        blank = real_eye.look(picture.getvalue())
+        real_eye = load_embedders(settings)["picture"]
+        blank = real_eye.embed(picture.getvalue())
 
         def look(data: bytes) -> FrameFeatures:
             return replace(blank, light="color", flaw=None, width=int.from_bytes(data[-4:]))
 
-        def observe(sights: Sequence[FrameFeatures], *_: object) -> list[Observation]:
+        def describe_burst(sights: Sequence[FrameFeatures], *_: object) -> list[Description]:
             vectors = (shots[sight.width].vector.astype(np.float32) for sight in sights)
-            return [Observation(vector, None, None) for vector in vectors]
+            return [Description(vector, None, None) for vector in vectors]
 
-        with patch("wildsift.station.ingest.background.observe", observe):
-            return replay(arrivals, settings, Eye("resampled", look), habits, seed)
+        with patch("wildsift.station.ingest.background.describe_burst", describe_burst):
+            return replay(arrivals, settings, FunctionEmbedder("resampled", look), habits, seed)

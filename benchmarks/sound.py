@@ -23,7 +23,6 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from tests.birdnet import birdnet_file
 from wildsift.learning.species.sound import MAX_LESSONS, SpeciesModel
 from wildsift.media.sound.embedder import SoundEmbedder
-from wildsift.media.sound.segments import listen
 
 RATE, WINDOW = 48_000, 144_000
 SECONDS, REPEATS = 60, 7
@@ -62,7 +61,7 @@ def usual_way() -> Callable[[Path], object]:
 
 def compare(folder: Path) -> None:
     embedder = SoundEmbedder(file=birdnet_file())
-    ways = [usual_way(), lambda path: list(listen(path, embedder))]
+    ways = [usual_way(), lambda path: list(embedder.embed(path))]
     print(f"{'x real time':<22}{'usual way':>10}{'wildsift':>10}{'ratio':>8}")
     for name, rate in [("48 kHz.wav", RATE), ("32 kHz.flac", 32_000)]:
         path = write_recording(folder / name, SECONDS, rate)
@@ -80,7 +79,7 @@ def work_through(path: Path) -> None:
     """What a station does with a long recording, and then with as many labels as it keeps."""
     embedder = SoundEmbedder(file=birdnet_file())
     start = time.process_time()
-    vectors = np.array([segment.vector.astype(np.float16) for segment in listen(path, embedder)])
+    vectors = np.array([segment.vector.astype(np.float16) for segment in embedder.embed(path)])
     SpeciesModel("default", vectors[:0], [], embedder.prior).detect(vectors)
     _report(f"{len(vectors) * 5 // 60} minutes, detected", start)
 

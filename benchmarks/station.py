@@ -26,12 +26,13 @@ from benchmarks.shots import retimed
 from tests.labeller import Labeller
 from tests.support import WILDSIFT, Mosquitto, wait_for, wildsift
 from wildsift.core.terms import Light
+from wildsift.media.base import FunctionEmbedder
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.mqtt.messages import Answer
 from wildsift.station.daemon import DOZE_AFTER_S, DOZE_S
 from wildsift.station.db.status import read_status
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.embedders import Embedders, Eye, load_embedders
+from wildsift.station.ingest.media import load_embedders
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.system.folders import media_files
@@ -58,16 +59,15 @@ class Past:
         with (hillside / "labels.csv").open() as file:
             self.truth = {hillside / row["file"]: row["label"] for row in csv.DictReader(file)}
         self.originals = list(self.truth)
-        eye = load_embedders(self.settings).eye
-        assert eye
-        sights = [eye.look(path.read_bytes()) for path in self.originals]
+        eye = load_embedders(self.settings)["picture"]
+        sights = [eye.embed(path.read_bytes()) for path in self.originals]
 
         def look(data: bytes) -> FrameFeatures:
             number = int(data[-6:])
             light = lights[number // BURST // cameras % len(lights)]
             return replace(sights[number % len(sights)], light=light)
 
-        self.eye = Eye(eye.id, look)
+        self.eye = FunctionEmbedder(eye.id, look)
         self.token, tiny = root / "token.jpg", io.BytesIO()
         with Image.open(self.originals[0]) as first:
             first.resize((16, 16)).save(tiny, "JPEG", exif=first.getexif())
@@ -95,7 +95,7 @@ class Past:
         skipped = [0.0]
         with closing(Store(self.settings.state, "bench")) as store:
             clock, store.clock = store.clock, lambda: clock() + skipped[0]
-            station = Station(self.settings, store, Embedders(self.eye))
+            station = Station(self.settings, store, {"picture": self.eye})
             for answers in ([], [], [], self.answers[: self.labels]):
                 station.receive(answers)
                 skipped[0] += 20

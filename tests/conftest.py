@@ -11,8 +11,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from tests.memo import embed_once
 from tests.support import ROOT, WILDSIFT, Mosquitto, missing, program
-from wildsift.media.picture.embedder import Embedder
-from wildsift.media.picture.features import look
+from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.models.cache import ensure_model
 
 
@@ -41,15 +40,15 @@ def memo(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def embedder(model_file, memo):
-    embedder = Embedder(model_file)
-    embedder.embed = partial(embed_once, memo, embedder)
+    embedder = InceptionEmbedder(model_file)
+    embedder.run = partial(embed_once, memo, embedder)
     return embedder
 
 
 @pytest.fixture
 def remembering(memo, monkeypatch):
     """The test's embedders, those of its commands too, use the memo."""
-    monkeypatch.setattr(Embedder, "embed", lambda *arguments: embed_once(memo, *arguments))
+    monkeypatch.setattr(InceptionEmbedder, "run", lambda *arguments: embed_once(memo, *arguments))
     plain, WILDSIFT[:] = WILDSIFT[:], [sys.executable, "-P", ROOT / "tests/memo.py", memo]
     yield
     WILDSIFT[:] = plain
@@ -60,7 +59,7 @@ def embedded_hillside(data, embedder):
     """In random order, so that workers that start at once share the work."""
     frames = list(data.glob("hillside/*.jpg"))
     for frame in random.Random().sample(frames, len(frames)):
-        look(frame.read_bytes(), embedder)
+        embedder.embed(frame.read_bytes())
     return data / "hillside"
 
 

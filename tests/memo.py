@@ -14,9 +14,9 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from wildsift.cli import main
-from wildsift.media.picture.embedder import Embedder
+from wildsift.media.picture.embedder import InceptionEmbedder
 
-_embed = Embedder.embed
+_embed = InceptionEmbedder.run
 
 
 def embed_once(folder, embedder, pixels):
@@ -30,5 +30,5 @@ def embed_once(folder, embedder, pixels):
 
 if __name__ == "__main__":
     memo = Path(sys.argv.pop(1))
-    Embedder.embed = lambda embedder, pixels: embed_once(memo, embedder, pixels)
+    InceptionEmbedder.run = lambda embedder, pixels: embed_once(memo, embedder, pixels)
     main()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from wildsift.demo.simulator import draw_burst
+from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.offline import embedding
 
 
@@ -32,8 +33,8 @@ def embed(model_file):
 
 @pytest.fixture
 def looks(monkeypatch):
-    calls, look = [], embedding.look
-    monkeypatch.setattr(embedding, "look", lambda *given: calls.append(1) or look(*given))
+    calls, embed = [], InceptionEmbedder.embed
+    monkeypatch.setattr(InceptionEmbedder, "embed", lambda *given: calls.append(1) or embed(*given))
     return calls
 
 

@@ -11,7 +11,7 @@ from tests.birdnet import birdnet_file
 from tests.support import wildsift
 from wildsift.core.errors import WildsiftError
 from wildsift.formats.read.annotations import read_notes
-from wildsift.offline import sound_embedding
+from wildsift.media.sound.embedder import SoundEmbedder
 from wildsift.offline.evaluate import sound
 from wildsift.offline.evaluate.sound import evaluate_recordings
 from wildsift.offline.evaluate.sound_protocol import Arm
@@ -83,8 +83,8 @@ def test_labels_teach_their_own_recorder_only(card, tmp_path):
 
 
 def test_only_changed_recordings_are_heard_again(card, monkeypatch):
-    first, heard, listen = classify(card), [], sound_embedding.listen
-    monkeypatch.setattr(sound_embedding, "listen", lambda p, e: heard.append(p) or listen(p, e))
+    first, heard, embed = classify(card), [], SoundEmbedder.embed
+    monkeypatch.setattr(SoundEmbedder, "embed", lambda e, p: heard.append(p) or embed(e, p))
     (changed := card / "north/20240501_053000.WAV").touch()
     assert classify(card).rows == first.rows
     assert heard == [changed]

@@ -8,11 +8,10 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from wildsift.demo.simulator import draw_burst
-from wildsift.media.picture.features import look
+from wildsift.media.base import FunctionEmbedder
 from wildsift.mqtt.messages import Ack, Answer, parse_up
 from wildsift.station.db.status import read_status
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.embedders import Embedders, Eye
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.system.settings import load_settings
@@ -49,13 +48,16 @@ class Rig:
         base = {"name": "rig", "state": self.state, "cameras": [self.folder]}
         self.settings = load_settings(StationSettings, None, base | self.flags)
         self.store = Store(self.state, self.settings.name, lambda: self.now)
-        eye = Eye(self.eye_id, self._look) if self.settings.cameras else None
-        self.station = Station(self.settings, self.store, Embedders(eye, self.ear), seed=0)
+        embedders = (
+            {"picture": FunctionEmbedder(self.eye_id, self._look)} if self.settings.cameras else {}
+        )
+        embedders |= {"sound": self.ear} if self.ear else {}
+        self.station = Station(self.settings, self.store, embedders, seed=0)
 
     def _look(self, data):
         self.looks += 1
         if (key := sha(data)) not in _SIGHTS:
-            _SIGHTS[key] = look(data, self.embedder)
+            _SIGHTS[key] = self.embedder.embed(data)
         return _SIGHTS[key]
 
     def put(self, name, data):

@@ -32,7 +32,7 @@ def replay(
     from wildsift.offline.replay import season
     from wildsift.offline.replay.arrivals import read_arrivals, remembering
     from wildsift.offline.replay.outcome import as_json, describe
-    from wildsift.station.ingest.embedders import load_embedders
+    from wildsift.station.ingest.media import load_embedders
     from wildsift.station.settings import StationSettings
     from wildsift.system.progress import progress_bar
     from wildsift.system.settings import load_settings
@@ -47,8 +47,7 @@ def replay(
     }
     settings = load_settings(StationSettings, config, flags)
     arrivals = read_arrivals(labels, folder, settings)
-    eye = load_embedders(settings).eye
-    assert eye
+    eye = load_embedders(settings)["picture"]
     habits = season.Habits(answers, delay_days, wrong)
     with (
         remembering(eye) if runs > 1 else nullcontext(eye) as eye,

@@ -3,6 +3,7 @@
 from typing import Literal
 
 Medium = Literal["picture", "sound"]
+Task = Literal["empties", "species"]  # What a model learns to tell of a frame.
 Light = Literal["color", "gray"]
 Method = Literal["default", "paper"]
 Strategy = Literal["emoc", "random", "entropy", "typiclust", "badge"]

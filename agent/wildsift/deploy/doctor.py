@@ -24,8 +24,7 @@ from wildsift.deploy.probe import check_link
 from wildsift.deploy.results import Result
 from wildsift.deploy.unit import installed_user, missing_views
 from wildsift.media.picture.decode import read_picture
-from wildsift.media.picture.embedder import Embedder
-from wildsift.media.picture.features import look
+from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.media.sound.embedder import SEGMENT_S, SoundEmbedder
 from wildsift.models.cache import cached_path, is_intact
 from wildsift.models.recipe import load_recipe
@@ -128,7 +127,7 @@ def _models(settings: StationSettings, installed: bool) -> Iterator[Result]:
             continue
         try:
             if recipe == "inception-v3":
-                speed = _time_frame(Embedder(file or cached), settings.cameras)
+                speed = _time_frame(InceptionEmbedder(file or cached), settings.cameras)
             else:
                 speed = _time_segment(SoundEmbedder(recipe, file or cached))
         except WildsiftError as error:
@@ -138,14 +137,16 @@ def _models(settings: StationSettings, installed: bool) -> Iterator[Result]:
             yield Result("ok", "speed", speed)
 
 
-def _time_frame(embedder: Embedder, cameras: list[Path]) -> str:
+def _time_frame(embedder: InceptionEmbedder, cameras: list[Path]) -> str:
     for name, data in _samples(cameras):
         try:
-            sight = look(data, embedder)
+            features = embedder.embed(data)
         except UnreadableError:
             continue
-        seconds = _median_seconds(partial(look, data, embedder))
-        return f"{seconds * 1000:.0f} ms for {name} ({sight.width} x {sight.height}) on one core"
+        seconds = _median_seconds(partial(embedder.embed, data))
+        return (
+            f"{seconds * 1000:.0f} ms for {name} ({features.width} x {features.height}) on one core"
+        )
     raise WildsiftError("The model can look at no picture. Run `wildsift model fetch` again.")
 
 
@@ -161,7 +162,7 @@ def _samples(cameras: list[Path]) -> Iterator[tuple[str, bytes]]:
 
 def _time_segment(embedder: SoundEmbedder) -> str:
     noise = np.random.default_rng(0).normal(0, 0.1, SEGMENT_S * embedder.rate).astype(np.float32)
-    seconds = _median_seconds(partial(embedder.embed, noise))
+    seconds = _median_seconds(partial(embedder.run, noise))
     return f"{seconds * 1000:.0f} ms for {SEGMENT_S} s of sound on one core"
 
 

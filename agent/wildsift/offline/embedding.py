@@ -21,10 +21,10 @@ import numpy as np
 from wildsift.core.bursts import GAP_S, group_bursts, seconds
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.core.terms import Light, Method
-from wildsift.media.picture.cues import HISTORY, Memory, observe, recipe_id
+from wildsift.media.picture.cues import HISTORY, PastFrame, describe_burst, recipe_id
 from wildsift.media.picture.decode import capture_time, read_picture
-from wildsift.media.picture.embedder import Embedder
-from wildsift.media.picture.features import FrameFeatures, look
+from wildsift.media.picture.embedder import InceptionEmbedder
+from wildsift.media.picture.features import FrameFeatures
 from wildsift.models.cache import ensure_model
 from wildsift.offline.cache import Cache, Seen
 from wildsift.system.folders import camera_of, media_files
@@ -103,7 +103,7 @@ class _Eyes:
         self._workers = min(len(cores) if cores else os.cpu_count() or 1, _MAX_WORKERS)
         self._pool = ThreadPoolExecutor(self._workers)
         self._model, self._local = model, threading.local()
-        self._spare = [Embedder(model)]
+        self._spare = [InceptionEmbedder(model)]
         self.id = self._spare[0].id
 
     def look(self, paths: Iterable[Path]) -> Iterator[_Glance]:
@@ -124,12 +124,12 @@ class _Eyes:
             try:
                 self._local.embedder = self._spare.pop()
             except IndexError:
-                self._local.embedder = Embedder(self._model)
+                self._local.embedder = InceptionEmbedder(self._model)
         digest, data = "", b""
         try:
             data = read_picture(path)
             digest = hashlib.sha256(data).hexdigest()
-            return _Glance(digest, len(data), look(data, self._local.embedder))
+            return _Glance(digest, len(data), self._local.embedder.embed(data))
         except UnreadableError as error:
             return _Glance(digest, len(data), str(error))
         except OSError as error:
@@ -152,12 +152,12 @@ def _observe(
         return
 
     # Sights are too large to cache for a whole card, so the few in memory are looked at again.
-    past: dict[Light, deque[Memory]] = defaultdict(lambda: deque(maxlen=HISTORY))
+    past: dict[Light, deque[PastFrame]] = defaultdict(lambda: deque(maxlen=HISTORY))
     for light, notes in remembered.items():
         for (path, note), glance in zip(notes, eyes.look(path for path, _ in notes), strict=True):
             if isinstance(glance.sight, str):
                 raise WildsiftError(f"Cannot read {path} again: {glance.sight}. Check its drive.")
-            past[light].append(Memory(glance.sight, note))
+            past[light].append(PastFrame(glance.sight, note))
 
     glances = eyes.look(shot.path for burst in bursts[done:] for shot in burst)
     for key, burst in zip(keys[done:], bursts[done:], strict=True):
@@ -167,7 +167,7 @@ def _observe(
 
 
 def _observe_burst(
-    glances: list[_Glance], past: dict[Light, deque[Memory]], methods: Sequence[Method]
+    glances: list[_Glance], past: dict[Light, deque[PastFrame]], methods: Sequence[Method]
 ) -> list[Seen]:
     """Also adds to `past` what is worth remembering."""
     results = []
@@ -182,12 +182,12 @@ def _observe_burst(
     for light, sights in by_light.items():
         before = list(past[light])
         for method in methods:
-            observations = observe(list(sights.values()), before, method)
+            observations = describe_burst(list(sights.values()), before, method)
             for (index, sight), observation in zip(sights.items(), observations, strict=True):
                 results[index].vectors[method] = observation.vector.astype(np.float16)
-                if observation.note is not None:
-                    results[index] = results[index]._replace(note=observation.note)
-                    past[light].append(Memory(sight, observation.note))
+                if observation.state is not None:
+                    results[index] = results[index]._replace(note=observation.state)
+                    past[light].append(PastFrame(sight, observation.state))
     return results
 
 

@@ -21,8 +21,7 @@ from wildsift.core.errors import UnreadableError
 from wildsift.core.terms import DAY
 from wildsift.formats.read.annotations import Note, label_segments
 from wildsift.learning.kernel import Floats
-from wildsift.media.sound.embedder import SoundEmbedder
-from wildsift.media.sound.segments import Segment, listen
+from wildsift.media.sound.embedder import Segment, SoundEmbedder
 from wildsift.system.paths import cache_folder
 from wildsift.system.progress import track
 
@@ -100,7 +99,7 @@ class Listener:
         segments: list[Segment] = []
         flaw = None
         try:
-            for segment in listen(path, embedder):
+            for segment in embedder.embed(path):
                 if stop.is_set():
                     raise UnreadableError("Interrupted.")
                 segments.append(segment._replace(vector=segment.vector.astype(np.float16)))

@@ -10,11 +10,12 @@ from collections import Counter
 from collections.abc import Callable
 
 from wildsift.core.errors import WildsiftError
+from wildsift.media.base import Embedders
 from wildsift.station.db.lock import lock_state
 from wildsift.station.db.reserve import keep_reserve, open_with_room, spend_reserve
 from wildsift.station.db.schema import FILE
 from wildsift.station.ingest.cameras import watched_folders
-from wildsift.station.ingest.embedders import Embedders, load_embedders
+from wildsift.station.ingest.media import load_embedders
 from wildsift.station.ingest.watcher import Watcher
 from wildsift.station.quarantine.restore import apply_restores
 from wildsift.station.settings import StationSettings

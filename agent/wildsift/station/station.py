@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from wildsift.core.terms import DAY
+from wildsift.media.base import Embedders
 from wildsift.mqtt.messages import Ack, Health, Json
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import watched_folders
-from wildsift.station.ingest.embedders import Embedders
 from wildsift.station.ingest.intake import Intake
-from wildsift.station.ingest.media import pipelines, time_readers
+from wildsift.station.ingest.media import pipelines
 from wildsift.station.quarantine.deletion import Deleter
 from wildsift.station.quarantine.quarantine import Quarantine
 from wildsift.station.questions.labels_file import LabelsFile
@@ -45,7 +45,7 @@ class Station:
             store.remember("name", settings.name)
             store.remember("deployments", settings.model_dump(mode="json")["deployments"])
             self.folders = folders = watched_folders(store, settings)
-            self.intake = Intake(store, settings, folders, time_readers(embedders))
+            self.intake = Intake(store, settings, folders)
             self._pipelines = pipelines(store, settings, folders, self.intake, embedders)
             self.budget = Budget(store)
             self.learners = ModelCache(store, settings.regions, self._fit, self._is_watched)
@@ -115,7 +115,7 @@ class Station:
         before = self.controls
         self._apply_controls()
         if self.controls != before:  # A pause changes each report, and a budget what may be asked.
-            self.learners.changed |= self.learners.active
+            self.learners.mark_all_changed()
         return ack
 
     def health(self) -> Health:
@@ -148,8 +148,7 @@ class Station:
         if backlog and self.store.clock() < self._asked_at + ASK_DESPITE_BACKLOG_S:
             return False
         self._asked_at = self.store.clock()
-        while self.learners.changed:
-            camera, light = self.learners.changed.pop()
+        for camera, light in self.learners.take_changed():
             report = self.learners.of(camera, light).report(camera)
             self._reports.post_model(as_held_back(report, held_back(self.settings, self.controls)))
             self._questions.notice(camera, light)
@@ -175,4 +174,4 @@ class Station:
         return self.store.value("SELECT folder FROM cameras WHERE name = ?", camera) in self.folders
 
     def _fit(self, scope: Scope) -> Learner:
-        return self._pipelines["picture" if scope.light else "sound"].fit(scope)
+        return self._pipelines[scope.medium].fit(scope)

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw
 from wildsift.formats.read.labels import read_labels
 from wildsift.learning.empties import layout
 from wildsift.learning.empties.policy import DiscardPolicy, TrainingSet
-from wildsift.media.picture.cues import HISTORY, MAX_REST, Memory, observe
-from wildsift.media.picture.features import FrameFeatures, look
+from wildsift.media.picture.cues import HISTORY, MAX_REST, PastFrame, describe_burst
+from wildsift.media.picture.features import FrameFeatures
 
 SEASON = 350  # Frames of hillside, in bursts of five.
 
@@ -17,15 +17,17 @@ def watch(bursts, past):
     """The vectors of bursts seen in turn. Adds to `past`."""
     vectors = []
     for burst in bursts:
-        for sight, seen in zip(burst, observe(burst, past[-HISTORY:], "default"), strict=True):
+        for features, seen in zip(
+            burst, describe_burst(burst, past[-HISTORY:], "default"), strict=True
+        ):
             vectors.append(seen.vector)
-            if seen.note is not None:
-                past.append(Memory(sight, seen.note))
+            if seen.state is not None:
+                past.append(PastFrame(features, seen.state))
     return np.array(vectors)
 
 
-def chunks(sights, size):
-    return [sights[start : start + size] for start in range(0, len(sights), size)]
+def chunks(embedded, size):
+    return [embedded[start : start + size] for start in range(0, len(embedded), size)]
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +36,8 @@ def rows(data):
 
 
 @pytest.fixture(scope="module")
-def sights(rows, embedder):
-    return [look(row.file.read_bytes(), embedder) for row in rows[:SEASON]]
+def embedded(rows, embedder):
+    return [embedder.embed(row.file.read_bytes()) for row in rows[:SEASON]]
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +51,16 @@ def retake(embedder):
             pixels = np.asarray(image) + rng.normal(0, 2, (image.height, image.width, 3))
             file = io.BytesIO()
             Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=90)
-            shots.append(look(file.getvalue(), embedder))
+            shots.append(embedder.embed(file.getvalue()))
         return shots
 
     return shoot
 
 
 @pytest.mark.parametrize("size", [5, 1], ids=["bursts", "lone"])
-def test_a_motionless_animal_is_never_judged_empty(rows, sights, retake, size):
+def test_a_motionless_animal_is_never_judged_empty(rows, embedded, retake, size):
     past = []
-    vectors = watch(chunks(sights, size), past)
+    vectors = watch(chunks(embedded, size), past)
     targets = np.array([-1.0 if row.label == "empty" else 1.0 for row in rows[:SEASON]])
     lessons = TrainingSet(vectors, targets, np.arange(SEASON) // 5, np.zeros(SEASON, bool))
     policy = DiscardPolicy("default", lessons, vectors)
@@ -73,9 +75,9 @@ def test_a_motionless_animal_is_never_judged_empty(rows, sights, retake, size):
         assert min(seen.score for seen in resting) >= -0.01
 
 
-def test_what_stays_for_good_becomes_scenery(rows, sights, retake):
+def test_what_stays_for_good_becomes_scenery(rows, embedded, retake):
     past = []
-    watch(chunks(sights[:50], 5), past)
+    watch(chunks(embedded[:50], 5), past)
     shots = retake(Image.open(rows[70].file), 4)
     vectors = watch([[shots[turn % 4]] for turn in range(MAX_REST + 5)], past)
 
@@ -83,16 +85,16 @@ def test_what_stays_for_good_becomes_scenery(rows, sights, retake):
     assert vectors[-1, layout.STILL_ODDS] < -1
 
 
-def test_an_animal_that_has_left_is_not_carried_over(rows, sights):
+def test_an_animal_that_has_left_is_not_carried_over(rows, embedded):
     for start in range(0, SEASON - 50, 50):
-        vectors = watch(chunks(sights[start:], 1), [])
+        vectors = watch(chunks(embedded[start:], 1), [])
         empty = [row.label == "empty" for row in rows[start:SEASON]]
         assert (vectors[empty, layout.STILL_ODDS] > 0).mean() < 0.15
 
 
-def test_a_moved_camera_has_a_new_view_and_the_weather_mostly_has_not(rows, sights, retake):
+def test_a_moved_camera_has_a_new_view_and_the_weather_mostly_has_not(rows, embedded, retake):
     past = []
-    usual = watch(chunks(sights, 5), past)[:, layout.VIEW].astype(int)
+    usual = watch(chunks(embedded, 5), past)[:, layout.VIEW].astype(int)
     moved = Image.open(rows[0].file).crop((0, 100, 150, 240)).resize((256, 256))
     after = watch(chunks(retake(moved, 6), 2), past)[:, layout.VIEW]
 
@@ -114,27 +116,27 @@ def test_a_clock_printed_over_the_scene_is_not_motion(rows, retake):
     assert odds[-9:].max() < -2
 
 
-def test_the_focus_is_on_the_animal_and_copies_change_nothing(sights):
+def test_the_focus_is_on_the_animal_and_copies_change_nothing(embedded):
     past = []
-    watch(chunks(sights[:55], 5), past)
-    burst = sights[55:60]
-    once, twice = observe(burst, past, "default"), observe(burst * 2, past, "default")
+    watch(chunks(embedded[:55], 5), past)
+    burst = embedded[55:60]
+    once, twice = describe_burst(burst, past, "default"), describe_burst(burst * 2, past, "default")
     left, top, width, height = once[1].focus
 
     assert left < 0.55 < left + width  # The middle of the bobcat.
     assert top < 0.53 < top + height
     np.testing.assert_array_equal([o.vector for o in once * 2], [o.vector for o in twice])
-    assert sum(seen.note is not None for seen in twice) == 1
+    assert sum(seen.state is not None for seen in twice) == 1
 
 
 @pytest.mark.parametrize("color", ["black", "white", "red"])
 def test_a_blank_frame_gives_finite_vectors_that_survive_storage(embedder, color):
     file = io.BytesIO()
     Image.new("RGB", (64, 48), color).save(file, "PNG")
-    sight = look(file.getvalue(), embedder)
-    vectors = watch([[sight], [sight, sight]], [])
+    features = embedder.embed(file.getvalue())
+    vectors = watch([[features], [features, features]], [])
 
     assert np.isfinite(vectors.astype(np.float16)).all()
     np.testing.assert_array_equal(
-        watch([[FrameFeatures.from_bytes(sight.to_bytes())]], [])[0], vectors[0]
+        watch([[FrameFeatures.from_bytes(features.to_bytes())]], [])[0], vectors[0]
     )

@@ -9,7 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from wildsift.core.errors import WildsiftError
 from wildsift.media.picture.decode import decode
-from wildsift.media.picture.embedder import Embedder
+from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.models.fetch import build_model, hub_weights
 from wildsift.models.graph import Graph
 from wildsift.models.layout import MAP_BLOCKS, SIDE
@@ -21,7 +21,7 @@ from wildsift.models.seal import sealed
 @pytest.fixture(scope="module")
 def embedder(model_file):
     """Without the memo that other tests share."""
-    return Embedder(model_file)
+    return InceptionEmbedder(model_file)
 
 
 def cosine(left, right):
@@ -48,7 +48,7 @@ def test_int8_follows_float_on_frames_not_used_for_calibration(data, embedder):
         pixels = decode(path.read_bytes(), SIDE).square(SIDE)
         exact.set_tensor(0, pixels[None].astype(np.float32) / 255)
         exact.invoke()
-        features = embedder.embed(pixels)
+        features = embedder.run(pixels)
         assert cosine(features.pooled, exact.get_tensor(outputs["pooled"])) > 0.99
         for name, cells in zip(MAP_BLOCKS, features.maps, strict=True):
             assert cosine(cells, exact.get_tensor(outputs[name])) > 0.97
@@ -57,7 +57,7 @@ def test_int8_follows_float_on_frames_not_used_for_calibration(data, embedder):
 def test_evidence_points_at_the_animal(data, embedder):
     def evidence(name):
         picture = decode((data / "cameras" / name).read_bytes(), SIDE)
-        return embedder.embed(picture.square(SIDE)).evidence
+        return embedder.run(picture.square(SIDE)).evidence
 
     baboon, grass = (
         evidence("08-cuddeback-ambush-professional.JPG"),
@@ -74,12 +74,12 @@ def test_evidence_stays_finite_at_the_ends_of_the_logits(embedder, monkeypatch):
     monkeypatch.setattr(
         embedder, "_steps", lambda name: extreme if name == "logits" else steps(name)
     )
-    evidence = embedder.embed(np.zeros((SIDE, SIDE, 3), np.uint8)).evidence
+    evidence = embedder.run(np.zeros((SIDE, SIDE, 3), np.uint8)).evidence
     assert np.isfinite(evidence).all() and evidence.min() > 100
 
 
 def test_a_copy_is_the_same_model_and_loads_quietly(tmp_path, model_file, embedder, capfd):
-    assert Embedder(shutil.copy(model_file, tmp_path / "copy.tflite")).id == embedder.id
+    assert InceptionEmbedder(shutil.copy(model_file, tmp_path / "copy.tflite")).id == embedder.id
     assert capfd.readouterr().err == ""
 
 
@@ -105,13 +105,13 @@ def test_a_broken_or_wrong_file_is_refused_in_one_line(tmp_path, model_file, spo
     path = tmp_path / "model.tflite"
     path.write_bytes(spoil(model_file.read_bytes()))
     with pytest.raises(WildsiftError, match=f"^The model file {path} .*{cause}.*model fetch.*$"):
-        Embedder(path)
+        InceptionEmbedder(path)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_file_does_not_stay_resident_beside_its_copy(tmp_path, model_file):
     path = shutil.copy(model_file, tmp_path / "model.tflite")
-    embedder = Embedder(path)
-    embedder.embed(np.zeros((SIDE, SIDE, 3), np.uint8))
+    embedder = InceptionEmbedder(path)
+    embedder.run(np.zeros((SIDE, SIDE, 3), np.uint8))
     mapping = Path("/proc/self/smaps").read_text().partition(str(path))[2]
     assert int(re.search(r"Rss: +(\d+) kB", mapping)[1]) < 5000

@@ -8,7 +8,6 @@ from tests.support import wait_for
 from wildsift.core.bursts import group_bursts, seconds
 from wildsift.demo.simulator import BACKLOG_BURSTS, FRAMES_A_BURST, draw_burst, simulate_camera
 from wildsift.media.picture.decode import capture_time
-from wildsift.media.picture.features import look
 from wildsift.system.folders import media_files
 
 START = datetime(2025, 6, 1, 12)
@@ -25,7 +24,7 @@ def test_a_seed_fixes_the_burst():
 def test_the_real_model_can_learn_the_animals(embedder, night):
     rng = np.random.default_rng(0)
     frames = [draw_burst(rng, START, night, animal=index % 2 == 1)[1] for index in range(24)]
-    sights = [look(frame.data, embedder) for frame in frames]
+    sights = [embedder.embed(frame.data) for frame in frames]
     assert {(sight.light, sight.flaw) for sight in sights} == {("gray" if night else "color", None)}
     pooled = np.array([sight.pooled for sight in sights])
     animal = np.array([frame.label == "animal" for frame in frames])

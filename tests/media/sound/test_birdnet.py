@@ -42,7 +42,7 @@ def whole_network(window):
 def test_vectors_and_scores_are_those_of_the_whole_network(birdnet, data):
     recorded = read_span(data / "birds/audio/nips4b_birds_trainfile001.ogg", 0, 5, 48_000)
     for samples in (recorded, chirps(5)):
-        vector = birdnet.embed(samples)
+        vector = birdnet.run(samples)
         first, last = whole_network(samples[:144_000]), whole_network(samples[-144_000:])
         assert vector == pytest.approx(np.concatenate([first[0], last[0]]), abs=1e-3)
         scores = birdnet.prior.log_odds(vector[None], list(birdnet.species))[0]
@@ -53,7 +53,7 @@ def test_vectors_and_scores_are_those_of_the_whole_network(birdnet, data):
 @pytest.mark.parametrize("seconds", [0.01, 2, 5])
 def test_silence_and_noise_hold_no_species(birdnet, seconds):
     noise = np.random.default_rng(0).normal(0, 0.01, round(48_000 * seconds)).astype(np.float32)
-    vectors = np.array([birdnet.embed(noise), birdnet.embed(0 * noise)])
+    vectors = np.array([birdnet.run(noise), birdnet.run(0 * noise)])
     assert np.isfinite(vectors).all()
     assert SpeciesModel("default", vectors[:0], [], birdnet.prior).detect(vectors) == [{}, {}]
 
@@ -75,7 +75,7 @@ def use_recipe(monkeypatch, **changes):
 def test_a_recipe_without_the_spectrogram_shortcut_gives_the_same(birdnet, monkeypatch):
     use_recipe(monkeypatch, sound=load_recipe("birdnet-v2.4").sound | {"spectrogram": None})
     plain = SoundEmbedder(file=birdnet_file())
-    assert plain.embed(chirps(5)) == pytest.approx(birdnet.embed(chirps(5)), abs=1e-3)
+    assert plain.run(chirps(5)) == pytest.approx(birdnet.run(chirps(5)), abs=1e-3)
 
 
 def test_the_makers_zip_gives_model_and_names(birdnet, tmp_path, monkeypatch, capfd):
@@ -139,5 +139,5 @@ def stand_in_for_perch(path):
 def test_the_perch_recipe_feeds_one_centred_and_scaled_window(tmp_path):
     perch = SoundEmbedder("perch-v2", stand_in_for_perch(tmp_path / "perch.tflite"))
     samples = np.linspace(2, 4, 5 * perch.rate, dtype=np.float32)
-    assert np.allclose(perch.embed(samples), np.abs(samples - 3) / 4, atol=1e-5)
+    assert np.allclose(perch.run(samples), np.abs(samples - 3) / 4, atol=1e-5)
     assert perch.species == {}

@@ -12,11 +12,11 @@ from PIL import Image
 from wildsift.core.errors import UnreadableError
 from wildsift.media.sound.clip import clip
 from wildsift.media.sound.decode import start_time
-from wildsift.media.sound.segments import listen, segment_starts
+from wildsift.media.sound.embedder import SoundEmbedder, segment_starts
 
 # In place of a model: a segment's vector is its strongest frequency.
 PITCH = SimpleNamespace(
-    rate=16_000, embed=lambda x: np.abs(np.fft.rfft(x)).argmax() * 16_000 / len(x)
+    rate=16_000, run=lambda x: np.abs(np.fft.rfft(x)).argmax() * 16_000 / len(x)
 )
 
 
@@ -33,7 +33,7 @@ def scale(path, seconds, rate=32_000, channels=1, **options):
 def until_damage(path, cause):
     segments = []
     with pytest.raises(UnreadableError, match=cause):
-        segments.extend(listen(path, PITCH))
+        segments.extend(SoundEmbedder.embed(PITCH, path))
     return segments
 
 
@@ -51,7 +51,7 @@ def until_damage(path, cause):
 )
 def test_any_format_rate_and_channel_count(tmp_path, name, rate, channels):
     path = scale(tmp_path / f"plain{name[name.rindex('.') :]}", 12, rate, channels)
-    segments = list(listen(path.rename(tmp_path / name), PITCH))
+    segments = list(SoundEmbedder.embed(PITCH, path.rename(tmp_path / name)))
     assert np.ravel(segments) == pytest.approx([0, 5, 1000, 5, 10, 2000, 10, 12, 3000], abs=0.01)
 
 
@@ -59,7 +59,7 @@ def test_any_format_rate_and_channel_count(tmp_path, name, rate, channels):
     ("seconds", "ends"), [(0.2, [0.2]), (5, [5]), (5.9, [5.9]), (6, [5, 6]), (10.1, [5, 10.1])]
 )
 def test_a_short_end_joins_the_last_segment(tmp_path, seconds, ends):
-    segments = list(listen(scale(tmp_path / "a.wav", seconds), PITCH))
+    segments = list(SoundEmbedder.embed(PITCH, scale(tmp_path / "a.wav", seconds)))
     assert [segment.end_s for segment in segments] == ends
     assert [segment.start_s for segment in segments] == list(segment_starts(seconds))
 
@@ -81,7 +81,7 @@ def test_a_tagged_mp3_that_states_no_length_is_whole(tmp_path):
     path = scale(tmp_path / "a.mp3", 7, bitrate_mode="CONSTANT", compression_level=0.5)
     data = path.read_bytes()
     path.write_bytes(b"ID3\3\0\0\0\1\0\0" + bytes(2**14) + data[data.index(data[:2], 100) :])
-    assert len(list(listen(path, PITCH))) == 2
+    assert len(list(SoundEmbedder.embed(PITCH, path))) == 2
 
 
 @pytest.mark.parametrize("content", [b"", b"not sound" * 100, bytes(50_000)], ids=len)
@@ -98,7 +98,7 @@ def test_an_absurd_rate_is_refused_before_it_is_resampled(tmp_path):
 def test_a_long_file_streams(tmp_path):
     soundfile.write(path := tmp_path / "a.flac", np.zeros(600 * 16_000, np.int16), 16_000)
     tracemalloc.start()
-    count = sum(1 for _ in listen(path, SimpleNamespace(rate=48_000, embed=len)))
+    count = sum(1 for _ in SoundEmbedder.embed(SimpleNamespace(rate=48_000, run=len), path))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 120

@@ -13,8 +13,8 @@ _UNKNOWN = 0.25  # The novelty of every cell while there is no past: that of a c
 class SceneCue(NamedTuple):
     """Each field has a row for each frame."""
 
-    apart: Floats  # From each memory: [frames, memories, side, side].
-    novelty: Floats  # From the nearest memory of each cell: [frames, side, side].
+    apart: Floats  # From each past frame: [frames, past, side, side].
+    novelty: Floats  # From the nearest past frame of each cell: [frames, side, side].
     overall: Floats  # The median novelty, which follows light and weather.
     new: Floats  # How far the newest cells stand out.
     animal_like: Floats  # The network's evidence, at this layer's size.

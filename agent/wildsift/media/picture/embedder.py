@@ -1,4 +1,4 @@
-"""One pass of int8 Inception-v3."""
+"""From a picture's bytes to its features, by one pass of int8 Inception-v3."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,23 +7,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildsift.core.errors import WildsiftError
+from wildsift.media.base import Embedder
+from wildsift.media.picture.decode import decode
+from wildsift.media.picture.features import FrameFeatures
+from wildsift.media.picture.layers import feature_layer, texture_layer
+from wildsift.media.picture.light import light_of
+from wildsift.media.picture.strips import blank_strips
 from wildsift.models.layout import MAP_BLOCKS
 from wildsift.models.layout import SIDE as SIDE
 from wildsift.models.runtime import open_interpreter
 from wildsift.models.seal import sealed_edition
 
+PictureEmbedder = Embedder[bytes, FrameFeatures]
+
+# Pixels each way that a scaled decode must leave: a little under the network's input, which lets
+# 1080p and 4K frames decode at half the size again. The accuracy is measured at this size.
+DETAIL = 256
 _REVISION = 3  # Counts the changes outside the model file that alter features, as in decoding.
 _ANIMAL_CLASSES = 398  # ImageNet lists its animals first.
 
 
-class Features(NamedTuple):
+class Outputs(NamedTuple):
     pooled: NDArray[np.float32]  # [2048]
     maps: tuple[NDArray[np.int8], ...]  # [side, side, MAP_DEPTH] for each of MAP_BLOCKS
     evidence: NDArray[np.float32]  # [8, 8]: the log odds that a cell shows an animal class
 
 
-class Embedder:
-    """Not for use by two threads at once."""
+class InceptionEmbedder(PictureEmbedder):
+    """Runs the model file that `wildsift model fetch` builds."""
 
     def __init__(self, path: Path) -> None:
         edition = sealed_edition(path)
@@ -39,7 +50,16 @@ class Embedder:
         # A table spares 64,000 exponentials a frame. In float32 they could overflow.
         self._odds = np.exp(self._real("logits", every_step), dtype=np.float64)
 
-    def embed(self, pixels: NDArray[np.uint8]) -> Features:
+    def embed(self, data: bytes, /) -> FrameFeatures:
+        picture = decode(data, DETAIL)
+        pixels = picture.square(SIDE)
+        scene = blank_strips(pixels)
+        pooled, maps, evidence = self.run(scene)
+        layers = (texture_layer(scene), *map(feature_layer, maps))
+        shape = picture.width, picture.height
+        return FrameFeatures(light_of(pixels), *shape, picture.flaw, pooled, layers, evidence)
+
+    def run(self, pixels: NDArray[np.uint8]) -> Outputs:
         """`pixels` are RGB, [SIDE, SIDE, 3]."""
         self._interpreter.set_tensor(self._input, (pixels ^ 0x80).view(np.int8)[None])
         self._interpreter.invoke()
@@ -47,7 +67,7 @@ class Embedder:
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
         maps = tuple(map(self._steps, MAP_BLOCKS))
         pooled = self._real("pooled", self._steps("pooled").ravel())
-        return Features(pooled, maps, evidence.astype(np.float32))
+        return Outputs(pooled, maps, evidence.astype(np.float32))
 
     def _steps(self, name: str) -> NDArray[np.int8]:
         steps: NDArray[np.int8] = self._interpreter.get_tensor(self._outputs[name]["index"])[0]

@@ -1,4 +1,4 @@
-"""What one look at a frame yields: one decode and one pass through the network."""
+"""What one decode and one pass through the network yield of a picture."""
 
 import json
 from dataclasses import dataclass
@@ -8,19 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildsift.core.terms import Light
-from wildsift.media.picture.decode import decode
-from wildsift.media.picture.embedder import SIDE, Embedder
-from wildsift.media.picture.layers import Layer, feature_layer, texture_layer
-from wildsift.media.picture.light import light_of
-from wildsift.media.picture.strips import blank_strips
-
-# Pixels each way that a scaled decode must leave: a little under the network's input, which lets
-# 1080p and 4K frames decode at half the size again. The accuracy is measured at this size.
-DETAIL = 256
+from wildsift.media.picture.layers import Layer
 
 
 @dataclass(frozen=True, eq=False)
 class FrameFeatures:
+    """All that describing a burst needs of one frame, so that its file is read only once."""
+
     light: Light
     width: int
     height: int
@@ -45,14 +39,3 @@ class FrameFeatures:
             offset += arrays[-1].nbytes
         pooled, evidence, *layers = arrays
         return cls(light, width, height, flaw, pooled, tuple(layers), evidence)
-
-
-def look(data: bytes, embedder: Embedder) -> FrameFeatures:
-    """Raises UnreadableError if nothing can be seen in `data`."""
-    picture = decode(data, DETAIL)
-    pixels = picture.square(SIDE)
-    scene = blank_strips(pixels)
-    pooled, maps, evidence = embedder.embed(scene)
-    layers = (texture_layer(scene), *map(feature_layer, maps))
-    shape = picture.width, picture.height
-    return FrameFeatures(light_of(pixels), *shape, picture.flaw, pooled, layers, evidence)

@@ -53,12 +53,12 @@ def end_of_jpeg(data: bytes, start: int = 0) -> int:
 
 def _decode_without_habits(pixels: Pixels, data: bytes, first: str) -> str | None:
     """The decoder stops at its first complaint, so a harmless one could hide damage."""
-    make_moves, scan_start = _tidy(data)
-    complaint = first if _UNREAD.search(first) else _decode_into(pixels, make_moves)
+    cleaned, scan_start = _clean(data)
+    complaint = first if _UNREAD.search(first) else _decode_into(pixels, cleaned)
     for _ in range(3):  # It reads ahead, so its count of unread bytes can be a little short.
-        if complaint and (padding := _padding(make_moves, scan_start, complaint)):
-            make_moves[-padding - len(_END) :] = _END
-            complaint = _decode_into(pixels, make_moves)
+        if complaint and (padding := _padding(cleaned, scan_start, complaint)):
+            cleaned[-padding - len(_END) :] = _END
+            complaint = _decode_into(pixels, cleaned)
     return complaint
 
 
@@ -88,30 +88,30 @@ def _coded_span(data: bytes, start: int = 0) -> tuple[int, int]:
     return first, found.start() if found else len(data)
 
 
-def _tidy(data: bytes) -> tuple[bytearray, int]:
+def _clean(data: bytes) -> tuple[bytearray, int]:
     """The file without stray bytes, metadata or meaningless fields, and where its scan starts."""
-    make_moves = bytearray(data[:2])
+    cleaned = bytearray(data[:2])
     for kind, start, end in _segments(data):
         if kind < _FIRST_APP or kind == _ADOBE_APP:  # Adobe's names the color space.
-            make_moves += data[start:end]
+            cleaned += data[start:end]
         if kind == _SCAN:
-            make_moves[-3:] = b"\x00\x3f\x00"  # Only a progressive scan has a choice here.
-    scan_start, (start, end) = len(make_moves), _coded_span(data)
-    make_moves += memoryview(data)[start : _before_run(data, start, end, 0xFF)]
-    make_moves += _END
-    return make_moves, scan_start
+            cleaned[-3:] = b"\x00\x3f\x00"  # Only a progressive scan has a choice here.
+    scan_start, (start, end) = len(cleaned), _coded_span(data)
+    cleaned += memoryview(data)[start : _before_run(data, start, end, 0xFF)]
+    cleaned += _END
+    return cleaned, scan_start
 
 
-def _padding(make_moves: bytearray, scan_start: int, complaint: str) -> int:
+def _padding(cleaned: bytearray, scan_start: int, complaint: str) -> int:
     """How many bytes of filler follow the last pixel; 0 if they hint at a decoder gone astray."""
     unread = _UNREAD.search(complaint)
     if not unread:
         return 0
-    end = len(make_moves) - len(_END)
+    end = len(cleaned) - len(_END)
     used = end - int(unread[1])
-    junk = _before_run(make_moves, used, end, make_moves[end - 1]) - used
+    junk = _before_run(cleaned, used, end, cleaned[end - 1]) - used
     harmless = junk <= _MAX_JUNK_SHARE * (used - scan_start)
-    return int(unread[1]) if harmless and make_moves.find(_HOLE, scan_start, used) < 0 else 0
+    return int(unread[1]) if harmless and cleaned.find(_HOLE, scan_start, used) < 0 else 0
 
 
 def _before_run(data: bytes | bytearray, start: int, end: int, byte: int) -> int:

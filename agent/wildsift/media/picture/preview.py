@@ -7,9 +7,8 @@ from contextlib import suppress
 from PIL import Image
 
 from wildsift.core.errors import UnreadableError
+from wildsift.media.base import Box
 from wildsift.media.picture.decode import decode
-
-Box = tuple[float, float, float, float]  # x, y, width and height, in shares of the frame.
 
 MAX_PREVIEW_BYTES = 31_000
 MAX_QUESTION_BYTES = 56_000

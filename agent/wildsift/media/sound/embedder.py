@@ -1,16 +1,18 @@
-"""A segment of sound as a vector: the embeddings of the model's windows, end to end."""
+"""A recording, cut into segments and embedded as it streams by."""
 
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from wildsift.core.errors import WildsiftError
+from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.learning.species.prior import Prior
-from wildsift.media.sound.decode import Samples
+from wildsift.media.base import Embedder
+from wildsift.media.sound.decode import Samples, read_blocks
 from wildsift.media.sound.names import Spelling, read_classes
 from wildsift.media.sound.recipe import DEFAULT_RECIPE, SoundRecipe, sound_recipe
 from wildsift.models.cache import ensure_model, how_to_get, sha256
@@ -18,10 +20,17 @@ from wildsift.models.recipe import load_recipe
 from wildsift.models.runtime import open_interpreter
 
 SEGMENT_S = 5
+MIN_TAIL_S = 1  # A shorter end of a recording joins the segment before it.
 
 
-class SoundEmbedder:
-    """For one thread at a time. Without a file, the first use fetches the model."""
+class Segment(NamedTuple):
+    start_s: float
+    end_s: float
+    vector: Samples
+
+
+class SoundEmbedder(Embedder[Path, Iterator[Segment]]):
+    """Runs any recipe with a [sound] table. A segment's vector is its windows', end to end."""
 
     def __init__(self, recipe: str = DEFAULT_RECIPE, file: Path | None = None) -> None:
         model = load_recipe(recipe)
@@ -40,16 +49,27 @@ class SoundEmbedder:
         self.species: dict[str, str] = {}  # Scientific to common name.
         self.prior = Prior(self._windows)
         self._layers = _signature(path, sound, self._window) if sound.signature else self._cut(path)
-        self.spell = Spelling(self.species)
+        self._spelling = Spelling(self.species)
 
-    def embed(self, samples: Samples) -> Samples:
+    def embed(self, path: Path, /) -> Iterator[Segment]:
+        """A broken or cut-off file raises UnreadableError after the segments that could be read."""
+        start_s = 0.0
+        for samples in _segments(read_blocks(path, self.rate), self.rate):
+            end_s = round(start_s + len(samples) / self.rate, 3)
+            yield Segment(start_s, end_s, self.run(samples))
+            start_s = end_s
+
+    def spell(self, species: str) -> str:
+        return self._spelling(species)
+
+    def run(self, samples: Samples) -> Samples:
         """The windows are spread from the segment's start to its end; silence fills a short one."""
         samples = np.pad(samples, (0, max(0, self._window - len(samples))))
         starts = np.linspace(0, len(samples) - self._window, self._windows).astype(int)
-        embeddings = {at: self._embed(samples[at : at + self._window]) for at in set(starts)}
+        embeddings = {at: self._run_window(samples[at : at + self._window]) for at in set(starts)}
         return np.concatenate([embeddings[at] for at in starts])
 
-    def _embed(self, window: Samples) -> Samples:
+    def _run_window(self, window: Samples) -> Samples:
         if self._recipe.peak:
             window = window - window.mean()
             window *= self._recipe.peak / max(float(np.abs(window).max()), 1e-9)
@@ -74,6 +94,27 @@ class SoundEmbedder:
             self.species = {name: classes[name] for name in species}
             self.prior = Prior(self._windows, species, weights, bias, rows.get(scores.voice))
         return network.embedding_layers(self._recipe, self._window)
+
+
+def segment_starts(seconds: float) -> range:
+    """Where a recording of this length is cut."""
+    return range(0, int(max(seconds - MIN_TAIL_S, 0)) + 1, SEGMENT_S)
+
+
+def _segments(blocks: Iterator[Samples], rate: int) -> Iterator[Samples]:
+    length, waiting, damage = SEGMENT_S * rate, np.zeros(0, np.float32), None
+    try:
+        for block in blocks:
+            waiting = np.concatenate([waiting, block])
+            while len(waiting) >= length + MIN_TAIL_S * rate:
+                yield waiting[:length]
+                waiting = waiting[length:]
+    except UnreadableError as error:
+        damage = error
+    if len(waiting):
+        yield waiting
+    if damage:
+        raise damage
 
 
 def _signature(path: Path, recipe: SoundRecipe, window: int) -> Callable[[Samples], Samples]:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wildsift.core.terms import DAY, Label
+from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.mqtt.messages import Ack, Answer, Controls, Question
 from wildsift.offline.replay.outcome import Outcome, read_outcome
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.embedders import Embedders, Eye
 from wildsift.station.quarantine.moves import content_id
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
@@ -46,7 +46,7 @@ class Habits(NamedTuple):
 def replay(
     arrivals: Sequence[Arrival],
     settings: StationSettings,
-    eye: Eye,
+    eye: PictureEmbedder,
     habits: Habits,
     seed: int,
     advance: Callable[[int], None] = lambda frames: None,
@@ -94,7 +94,12 @@ class _Person:
 
 class _Season:
     def __init__(
-        self, scratch: Path, settings: StationSettings, eye: Eye, habits: Habits, seed: int
+        self,
+        scratch: Path,
+        settings: StationSettings,
+        eye: PictureEmbedder,
+        habits: Habits,
+        seed: int,
     ) -> None:
         self._now = 0.0
         self.truth: dict[str, Label] = {}
@@ -115,7 +120,7 @@ class _Season:
         )
         self.store = Store(settings.state, settings.name, lambda: self._now)
         self.store.write("PRAGMA synchronous = OFF")
-        self._station = Station(settings, self.store, Embedders(eye), seed)
+        self._station = Station(settings, self.store, {"picture": eye}, seed)
         (self._folder,) = self._station.folders.values()
         self._delivered = 0
 

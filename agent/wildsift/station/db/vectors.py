@@ -1,7 +1,8 @@
 """Frames' vectors, as they are stored."""
 
-import sqlite3
+import json
 from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -21,7 +22,22 @@ def save_vector(store: Store, n: int, camera: str, light: Light | None, vector: 
         _prune(store, camera)
 
 
-def stack(rows: Sequence[sqlite3.Row], width: int = 0) -> Floats:
+class Vector(Protocol):
+    n: int
+    burst: int
+    vector: bytes
+
+
+def numbered(store: Store, numbers: Sequence[int]) -> list[Vector]:
+    """Of those of these frames that have one, oldest first."""
+    return store.rows(
+        "SELECT n, burst, vector FROM vectors JOIN frames USING (n)"
+        " WHERE n IN (SELECT value FROM json_each(?)) ORDER BY n",
+        json.dumps(numbers),
+    )
+
+
+def stack(rows: Sequence[Any], width: int = 0) -> Floats:
     """The rows' `vector` column as a matrix, `width` wide if there are none."""
     values = np.frombuffer(b"".join(row["vector"] for row in rows), "<f2").astype(np.float32)
     return values.reshape(len(rows), len(rows[0]["vector"]) // 2 if rows else width)

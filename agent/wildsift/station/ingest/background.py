@@ -10,7 +10,7 @@ import numpy as np
 
 from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.terms import Light, Method
-from wildsift.media.picture.cues import HISTORY, Memory, observe
+from wildsift.media.picture.cues import HISTORY, PastFrame, describe_burst
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import Floats, Layer
 from wildsift.station.db.store import Store
@@ -55,7 +55,7 @@ class BackgroundHistory:
         for light, group in itertools.groupby(frames, key=lambda frame: frame["light"]):
             members = [frame["n"] for frame in group]
             sights = [self._sight(n) for n in members]
-            observations = observe(sights, self._past(camera, light, burst), self._method)
+            observations = describe_burst(sights, self._past(camera, light, burst), self._method)
             for n, seen in zip(members, observations, strict=True):
                 # One such vector would break every fit of its model. Unscored, the frame is kept.
                 if not np.isfinite(seen.vector).all():
@@ -63,7 +63,7 @@ class BackgroundHistory:
                     continue
                 save_vector(store, n, camera, light, seen.vector)
                 store.write("UPDATE frames SET focus = ? WHERE n = ?", json.dumps(seen.focus), n)
-                store.write("UPDATE scenes SET note = ? WHERE n = ?", seen.note, n)
+                store.write("UPDATE scenes SET note = ? WHERE n = ?", seen.state, n)
                 described.append(n)
             self._forget(camera, light)
         return described
@@ -76,13 +76,13 @@ class BackgroundHistory:
     def _remember(self, n: int) -> _Stored:
         return _Stored(self._sight(n).pooled, lambda: self._sight(n))
 
-    def _past(self, camera: str, light: Light, burst: int) -> list[Memory]:
+    def _past(self, camera: str, light: Light, burst: int) -> list[PastFrame]:
         rows = self._store.rows(
             "SELECT n, note FROM scenes JOIN frames USING (n) WHERE scenes.camera = ?"
             " AND scenes.light = ? AND note IS NOT NULL AND burst != ? ORDER BY turn DESC LIMIT ?",
             *(camera, light, burst, HISTORY),
         )
-        return [Memory(self._memory(n), note) for n, note in reversed(rows)]
+        return [PastFrame(self._memory(n), note) for n, note in reversed(rows)]
 
     def _forget(self, camera: str, light: Light) -> None:
         newest = "SELECT turn FROM scenes WHERE camera = ?1 AND light = ?2 {} ORDER BY turn DESC"

@@ -1,14 +1,13 @@
 """The watched folders, and the names of the cameras in them."""
 
 import contextlib
-import errno
 import itertools
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Medium
+from wildsift.station.db.folders import Folder, known_folders
 from wildsift.station.db.store import Store
 from wildsift.station.quarantine.moves import holds
 from wildsift.station.settings import StationSettings
@@ -16,26 +15,6 @@ from wildsift.system.folders import camera_folder, check_folder, readable
 
 MAX_CAMERAS = 64  # Their health must fit one message.
 _SAMPLE = 10
-
-
-class Folder(NamedTuple):
-    id: int
-    path: Path
-    medium: Medium
-
-    def locate(self, relative: bytes) -> Path:
-        """A path in the folder, unless a symlink has been put in its way."""
-        path = self.path / os.fsdecode(relative)
-        if os.path.realpath(path) != str(path):
-            raise FileNotFoundError(errno.ENOENT, "It lies behind a symlink", str(path))
-        return path
-
-
-def known_folders(store: Store) -> dict[int, Folder]:
-    return {
-        row["id"]: Folder(row["id"], Path(os.fsdecode(row["path"])), row["medium"])
-        for row in store.rows("SELECT * FROM folders")
-    }
 
 
 def watched_folders(store: Store, settings: StationSettings) -> dict[int, Folder]:
@@ -64,16 +43,6 @@ def watched_folders(store: Store, settings: StationSettings) -> dict[int, Folder
         row = store.write("REPLACE INTO folders VALUES (?, ?, ?)", old_id, bytes(path), medium)
         known[path, medium] = row.lastrowid or 0
     return {known[key]: Folder(known[key], *key) for key in wanted}
-
-
-def is_unplugged(store: Store, folder: Folder) -> bool:
-    """A bare mount point is writable, but what is put there vanishes under the drive."""
-    try:
-        with os.scandir(folder.path) as entries:
-            bare = not any(entries)
-    except OSError:
-        return True
-    return bare and bool(store.row("SELECT 1 FROM files WHERE folder = ?", folder.id))
 
 
 def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: bool) -> str:

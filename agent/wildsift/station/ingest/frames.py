@@ -1,16 +1,20 @@
 """Frames are known by their content. This ties them to the files that come and go."""
 
 import errno
+import json
 import os
 import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from wildsift.core.terms import DAY
+from wildsift.media.base import Original
+from wildsift.station.db.bursts import pin_burst
+from wildsift.station.db.folders import Folder
+from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder
 from wildsift.station.quarantine.recovery import was_restored, was_taken_out
-from wildsift.station.scoring.verdicts import pin_burst
 from wildsift.system.folders import readable
 
 # A file that cannot be read in full may only be waiting for its writer.
@@ -87,7 +91,7 @@ def lose_file(store: Store, n: int, folder: Folder, relative: bytes, new_size: i
         _forget_draft(store, frame)
 
 
-def file_of(frame: sqlite3.Row, folders: Mapping[int, Folder]) -> Path:
+def file_of(frame: Any, folders: Mapping[int, Folder]) -> Path:
     """Where the frame's file should be now."""
     folder = folders.get(frame["folder"])
     if folder and frame["place"] == "folder":
@@ -95,6 +99,13 @@ def file_of(frame: sqlite3.Row, folders: Mapping[int, Folder]) -> Path:
     if folder and frame["place"] == "quarantine":
         return folder.path / os.fsdecode(frame["shelf"])
     raise FileNotFoundError(errno.ENOENT, "The station no longer has the file")
+
+
+def original_of(frame: Frame, folders: Mapping[int, Folder]) -> Original:
+    """Raises OSError if the station no longer has the file."""
+    focus = json.loads(frame.focus or "null")
+    path = file_of(frame, folders)
+    return Original(path, frame.id, frame.start_s, frame.end_s, focus and tuple(focus))
 
 
 def _of_file(frame: sqlite3.Row) -> str:

@@ -5,15 +5,16 @@ import os
 import sqlite3
 import stat
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wildsift.core.bursts import seconds
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Medium
+from wildsift.media.registry import MEDIA
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder, camera_name
+from wildsift.station.ingest.cameras import camera_name
 from wildsift.station.ingest.frames import lose_file
 from wildsift.station.quarantine.moves import HIDDEN
 from wildsift.station.quarantine.recovery import Recovery
@@ -24,8 +25,6 @@ from wildsift.system.folders import is_medium, walk
 QUIET_S: dict[Medium, float] = {"picture": 1.5, "sound": 5.0}
 RETRY_S = 300.0
 MAX_HINTS = 2000
-
-TimeReader = Callable[[Path], datetime]
 
 
 def stamp(status: os.stat_result) -> tuple[int, float]:
@@ -65,13 +64,11 @@ class Intake:
         store: Store,
         settings: StationSettings,
         folders: Mapping[int, Folder],
-        time_readers: Mapping[Medium, TimeReader],
     ) -> None:
         self.hints = Hints()
         self._store = store
         self._settings = settings
         self._folders = folders
-        self._time_readers = time_readers
         self._scan_due = float("-inf")
         ids = ",".join(map(str, folders))  # Files of other folders are no backlog.
         store.write(f"DELETE FROM files WHERE due IS NOT NULL AND folder NOT IN ({ids})")
@@ -216,7 +213,7 @@ class Intake:
             except WildsiftError as error:
                 store.alert(f"cameras {folder.id}", str(error))
                 return 0
-            taken = self._time_readers[folder.medium](folder.path / path)
+            taken = MEDIA[folder.medium].capture_time(folder.path / path)
             due = store.clock() + QUIET_S[folder.medium]
             waiting = camera, taken.isoformat(), seconds(taken), due
         file = folder.id, relative, *stamp(status), *waiting

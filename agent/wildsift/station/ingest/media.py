@@ -1,16 +1,15 @@
 """All that differs between pictures and sound, as the rest of the station sees it."""
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from wildsift.core.terms import Medium
+from wildsift.media.base import Embedder, Embedders
 from wildsift.media.picture.cues import recipe_id
-from wildsift.media.picture.decode import capture_time
+from wildsift.media.picture.embedder import PictureEmbedder
+from wildsift.media.registry import MEDIA
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder
-from wildsift.station.ingest.embedders import Embedders, Eye
 from wildsift.station.ingest.intake import Intake
 from wildsift.station.ingest.pictures import Pictures
 from wildsift.station.scoring.learner import Learner, PictureLearner, Scope
@@ -31,12 +30,16 @@ class Pipeline(NamedTuple):
     spell: Callable[[str], str]  # A species as a person typed it, to the name that is stored.
 
 
-def time_readers(embedders: Embedders) -> dict[Medium, Callable[[Path], datetime]]:
-    if not embedders.ear:
-        return {"picture": capture_time}
-    from wildsift.media.sound.decode import start_time
-
-    return {"picture": capture_time, "sound": start_time}
+def load_embedders(settings: StationSettings) -> Embedders:
+    """Only for the media that the station has a folder of."""
+    embedders: dict[Medium, Embedder[Any, Any]] = {}
+    if settings.cameras:
+        embedders["picture"] = MEDIA["picture"].load_embedder(None, settings.model)
+    if settings.recorders:
+        embedders["sound"] = MEDIA["sound"].load_embedder(
+            settings.sound_recipe, settings.sound_model
+        )
+    return embedders
 
 
 def pipelines(
@@ -46,7 +49,7 @@ def pipelines(
     intake: Intake,
     embedders: Embedders,
 ) -> dict[Medium, Pipeline]:
-    def for_pictures(eye: Eye) -> Pipeline:
+    def for_pictures(eye: PictureEmbedder) -> Pipeline:
         embedder = f"{eye.id}/{recipe_id(settings.method)}"
         _use_embedder(store, "picture", embedder)
         return Pipeline(
@@ -67,10 +70,10 @@ def pipelines(
         )
 
     built: dict[Medium, Pipeline] = {}
-    if embedders.eye:
-        built["picture"] = for_pictures(embedders.eye)
-    if embedders.ear:
-        built["sound"] = for_sound(embedders.ear)
+    if "picture" in embedders:
+        built["picture"] = for_pictures(embedders["picture"])
+    if "sound" in embedders:
+        built["sound"] = for_sound(cast("SoundEmbedder", embedders["sound"]))
     return built
 
 

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from wildsift.core.bursts import MAX_FRAMES, group_bursts
 from wildsift.core.errors import UnreadableError
 from wildsift.media.picture.decode import read_picture
+from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.background import BackgroundHistory
-from wildsift.station.ingest.cameras import Folder
-from wildsift.station.ingest.embedders import Eye
 from wildsift.station.ingest.frames import (
     add_frame,
     add_unreadable,
@@ -33,7 +33,7 @@ class Pictures:
         settings: StationSettings,
         folders: Mapping[int, Folder],
         intake: Intake,
-        eye: Eye,
+        eye: PictureEmbedder,
     ) -> None:
         self._store = store
         self._settings = settings
@@ -105,7 +105,7 @@ class Pictures:
 
     def _look(self, data: bytes) -> FrameFeatures | Exception:
         try:
-            return self._eye.look(data)
+            return self._eye.embed(data)
         except Exception as error:  # Whatever a decoder makes of a bad file, the frame is kept.
             return error
 

@@ -10,10 +10,9 @@ from tempfile import NamedTemporaryFile
 from wildsift.core.errors import UnreadableError
 from wildsift.core.records import segment_id
 from wildsift.media.sound.embedder import SoundEmbedder
-from wildsift.media.sound.segments import listen
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import save_vector
-from wildsift.station.ingest.cameras import Folder
 from wildsift.station.ingest.frames import (
     add_frame,
     add_unreadable,
@@ -80,7 +79,7 @@ class Recordings:
             return {"medium": "sound", "burst": first} | ({"size": 0} if heard else {})
 
         try:
-            for start_s, end_s, vector in listen(path, self._ear):
+            for start_s, end_s, vector in self._ear.embed(path):
                 frame_id = segment_id(recording, heard)
                 n = store.value("SELECT n FROM frames WHERE id = ?", frame_id) or add_frame(
                     store, file, frame_id, start_s=start_s, end_s=end_s, **facts()
@@ -108,7 +107,7 @@ class Recordings:
             for row in store.rows("SELECT * FROM frames WHERE burst = ? AND embed", frame["burst"])
         }
         with contextlib.suppress(OSError, UnreadableError):
-            for start_s, _, vector in listen(file_of(frame, self._folders), self._ear):
+            for start_s, _, vector in self._ear.embed(file_of(frame, self._folders)):
                 if n := waiting.pop(start_s, None):
                     save_vector(store, n, frame["camera"], None, vector)
                     yield n
@@ -117,6 +116,6 @@ class Recordings:
             if clip := store.value("SELECT data FROM keepsakes WHERE n = ?", n):
                 with NamedTemporaryFile(suffix=".ogg") as file:
                     Path(file.name).write_bytes(clip)
-                    segment = next(iter(listen(Path(file.name), self._ear)))
+                    segment = next(iter(self._ear.embed(Path(file.name))))
                 save_vector(store, n, frame["camera"], None, segment.vector)
                 yield n

@@ -9,7 +9,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from wildsift.station.ingest.cameras import Folder
+from wildsift.station.db.folders import Folder
 from wildsift.station.ingest.intake import Hints
 
 log = logging.getLogger(__name__)

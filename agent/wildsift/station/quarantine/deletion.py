@@ -13,11 +13,11 @@ from pathlib import Path
 
 from wildsift.core.terms import DAY
 from wildsift.media.picture.extras import extra_content
+from wildsift.station.db.bursts import pin_burst
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store, calendar_time
-from wildsift.station.ingest.cameras import Folder
 from wildsift.station.quarantine.moves import holds
 from wildsift.station.quarantine.recovery import burst_was_touched
-from wildsift.station.scoring.verdicts import pin_burst
 from wildsift.station.settings import DiscardSettings
 from wildsift.station.uplink.drives import note_free_space
 from wildsift.system.folders import QUARANTINE, readable

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from wildsift.station.db.files import is_unplugged
+from wildsift.station.db.folders import Folder, known_folders
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder, is_unplugged, known_folders
 from wildsift.station.ingest.intake import Hints
 from wildsift.station.quarantine.moves import (
     Move,

@@ -6,8 +6,9 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from wildsift.station.db.files import is_unplugged
+from wildsift.station.db.folders import Folder, known_folders
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder, is_unplugged, known_folders
 from wildsift.station.quarantine.moves import content_id, hand_back, untagged
 from wildsift.station.quarantine.strays import (
     QuarantinedFile,

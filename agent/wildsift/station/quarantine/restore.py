@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from wildsift.core.errors import WildsiftError
 from wildsift.mqtt.messages import new_id
+from wildsift.station.db.bursts import pin_burst
 from wildsift.station.db.lock import StationRunningError, lock_state
 from wildsift.station.db.reserve import open_with_room
 from wildsift.station.db.schema import FILE, MIGRATIONS
@@ -30,7 +31,6 @@ from wildsift.station.quarantine.strays import (
     quarantined_among,
     quarantined_in,
 )
-from wildsift.station.scoring.verdicts import pin_burst
 from wildsift.system.database import read_database
 from wildsift.system.folders import check_folder, readable
 

@@ -4,18 +4,18 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import segment_id
 from wildsift.formats.read.labels import iter_labels
+from wildsift.media.base import Embedders
 from wildsift.mqtt.messages import Answer
+from wildsift.station.db.bursts import pin_burst
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder
-from wildsift.station.ingest.embedders import Embedders
 from wildsift.station.ingest.intake import stamp
 from wildsift.station.quarantine.moves import content_id
-from wildsift.station.scoring.verdicts import pin_burst
 from wildsift.system.folders import readable
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ class LabelsFile:
     ) -> None:
         self._store = store
         self._file = file
-        self._ear = None if embedders.eye else embedders.ear
-        medium = "picture" if embedders.eye else "sound"
+        self._ear = None if "picture" in embedders else cast("SoundEmbedder", embedders["sound"])
+        medium = "picture" if "picture" in embedders else "sound"
         self._folders = [folder for folder in folders.values() if folder.medium == medium]
         self._apply = apply
         self._stamp = self._stamp_now()
@@ -166,7 +166,7 @@ def _sound_labels(
 ) -> Iterator[tuple[Path, dict[int, set[str]]]]:
     from wildsift.formats.read.annotations import iter_notes, label_segments
     from wildsift.media.sound.decode import duration
-    from wildsift.media.sound.segments import segment_starts
+    from wildsift.media.sound.embedder import segment_starts
 
     for path, notes in iter_notes(file, root):
         end_s = duration(path)

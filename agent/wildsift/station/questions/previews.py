@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from wildsift.core.errors import UnreadableError
 from wildsift.media.picture.preview import preview, question_pictures
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder
 from wildsift.station.ingest.frames import DRAFT_S, file_of
 from wildsift.station.ingest.pictures import read_frame
 

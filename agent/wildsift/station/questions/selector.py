@@ -123,7 +123,7 @@ class QuestionSelector:
         for _ in range(min(audits_due(self._store, camera, light), BATCH)):
             if (n := draw_audit(self._store, camera, light, self._rng)) is None:
                 return
-            self._learners.changed.add((camera, light))  # Its answer may be known already.
+            self._learners.mark_changed(camera, light)  # Its answer may be known already.
             unanswered = self._store.row(
                 f"SELECT 1 FROM frames LEFT JOIN labels ON frame = id WHERE n = ?1 AND {_NO_PERSON}"
                 " AND label IS NULL AND NOT EXISTS (SELECT 1 FROM questions WHERE n = ?1 AND open)",
@@ -171,7 +171,7 @@ class QuestionSelector:
 
     def _pending(self, learner: Learner, pool: list[sqlite3.Row]) -> Floats:
         """Frames whose near-duplicates are not worth asking: open, or answered to no effect."""
-        taught = json.dumps([lesson["n"] for lesson in learner.lessons])
+        taught = json.dumps([lesson["n"] for lesson in learner.labelled])
         frames = learner.scope.select(
             self._store,
             "vector",

@@ -11,7 +11,7 @@ import numpy as np
 
 from wildsift import __version__
 from wildsift.core.bursts import MAX_FRAMES
-from wildsift.core.terms import TARGETS, Light, Method, Strategy
+from wildsift.core.terms import TARGETS, Light, Medium, Method, Strategy, Task
 from wildsift.learning.empties.policy import DiscardPolicy, TrainingSet
 from wildsift.learning.kernel import Floats
 from wildsift.mqtt.messages import ModelReport
@@ -31,8 +31,12 @@ Picks = list[tuple[int, float]]
 
 
 class Scope(NamedTuple):
+    """Which frames a model is for, and what it learns of them."""
+
     cameras: tuple[str, ...]
-    light: Light | None  # None for sound.
+    light: Light | None  # None for a medium that has none.
+    medium: Medium
+    task: Task
 
     def select(self, store: Store, columns: str, rest: str, *values: object) -> list[sqlite3.Row]:
         """Query this scope's frames that have a vector; `rest` goes on from a WHERE clause."""
@@ -58,9 +62,11 @@ class Scope(NamedTuple):
 
 class Learner(ABC):
     def __init__(self, store: Store, scope: Scope, embedder: str, lessons: list[sqlite3.Row]):
-        self.store, self.scope, self.lessons = store, scope, lessons
+        self.store, self.scope, self.labelled = store, scope, lessons
         self._embedder = embedder
-        self._digest = hashlib.sha256(repr((__version__, embedder, scope)).encode())
+        # Stored model ids hash this very text.
+        text = f"Scope(cameras={scope.cameras!r}, light={scope.light!r})"
+        self._digest = hashlib.sha256(f"({__version__!r}, {embedder!r}, {text})".encode())
         for lesson in lessons:
             facts = lesson["label"], lesson["species"], lesson["missed"], lesson["burst"]
             self._digest.update(lesson["vector"] + repr(facts).encode())
@@ -116,8 +122,8 @@ class Learner(ABC):
         return {}
 
     def _report(self, camera: str, **facts: object) -> ModelReport:
-        empty = sum(lesson["label"] == "empty" for lesson in self.lessons)
-        counts = {"animal_labels": len(self.lessons) - empty, "empty_labels": empty}
+        empty = sum(lesson["label"] == "empty" for lesson in self.labelled)
+        counts = {"animal_labels": len(self.labelled) - empty, "empty_labels": empty}
         names = {"camera": camera, "light": self.scope.light, "model": self.model}
         return ModelReport.model_validate(names | counts | facts)
 
@@ -165,7 +171,7 @@ class PictureLearner(Learner):
         slips = self.policy.standing.slips
         if not slips.too_many:
             return None
-        names = (readable(self.lessons[index]["path"])[-60:] for index in slips.labels[:_NAMED])
+        names = (readable(self.labelled[index]["path"])[-60:] for index in slips.labels[:_NAMED])
         return (
             f"Nothing is deleted: {len(slips.labels)} bursts of {', '.join(self.scope.cameras)}"
             " seem to show an animal but are labelled empty. Correct their labels, or choose"
@@ -176,7 +182,7 @@ class PictureLearner(Learner):
         return self.policy.standing.discarding and not self._scene_changed(camera)
 
     def doubted(self) -> list[sqlite3.Row]:
-        return [self.lessons[index] for index in self.policy.standing.doubted]
+        return [self.labelled[index] for index in self.policy.standing.doubted]
 
     def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
         return self.policy.seek(stack(pool), np.array([frame["burst"] for frame in pool]), count)
@@ -195,9 +201,9 @@ class PictureLearner(Learner):
         standing, scene_changed = self.policy.standing, self._scene_changed(camera)
         summary = _SCENE_CHANGED if scene_changed else standing.summary
         if standing.suspect is not None:
-            suspect = self.lessons[standing.suspect]
+            suspect = self.labelled[standing.suspect]
             summary += f" Check the label of {readable(suspect['path'])[-200:]}."
-        slips = {self.lessons[index]["burst"] for index in standing.slips.labels}
+        slips = {self.labelled[index]["burst"] for index in standing.slips.labels}
         return self._report(
             camera,
             accuracy=standing.accuracy,
@@ -208,7 +214,7 @@ class PictureLearner(Learner):
         )
 
     def _scene_changed(self, camera: str) -> bool:
-        frames = Scope((camera,), self.scope.light).select(
+        frames = self.scope._replace(cameras=(camera,)).select(
             self.store, "burst, vector", "ORDER BY n DESC LIMIT ?", _LATEST_BURSTS * MAX_FRAMES
         )
         bursts = list(dict.fromkeys(frame["burst"] for frame in frames))[:_LATEST_BURSTS]

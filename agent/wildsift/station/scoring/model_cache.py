@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from wildsift.core.terms import Light
+from wildsift.media.registry import MEDIA
+from wildsift.station.db.folders import medium_of
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import stack
 from wildsift.station.scoring.learner import Learner, Scope
@@ -29,11 +31,11 @@ class ModelCache:
         self._learners: dict[Scope, Learner] = {}
         self._unlearnt: dict[tuple[str, Light | None], int] = defaultdict(int)
         self._rescoring: dict[Scope, int] = {}  # Frames below this n may have an older model.
-        self.changed: set[tuple[str, Light | None]] = set()  # Cameras and lights with news.
-        self.active: set[tuple[str, Light | None]] = set()
+        self._changed: set[tuple[str, Light | None]] = set()  # Cameras and lights with news.
+        self._active: set[tuple[str, Light | None]] = set()
         for camera, light in store.rows("SELECT DISTINCT camera, light FROM vectors"):
             if watched(camera):
-                self.active.add((camera, light))
+                self._active.add((camera, light))
                 self.relearn(camera, light)
 
     def of(self, camera: str, light: Light | None) -> Learner:
@@ -43,7 +45,18 @@ class ModelCache:
         """The labels have changed."""
         scope = self._scope(camera, light)
         self._refit(scope)
-        self.changed |= {(name, light) for name in scope.cameras} & self.active
+        self._changed |= {(name, light) for name in scope.cameras} & self._active
+
+    def mark_changed(self, camera: str, light: Light | None) -> None:
+        """Have this camera's model reported again, and its questions reconsidered."""
+        self._changed.add((camera, light))
+
+    def mark_all_changed(self) -> None:
+        self._changed |= self._active
+
+    def take_changed(self) -> Iterator[tuple[str, Light | None]]:
+        while self._changed:
+            yield self._changed.pop()
 
     def score_new(self, frames: Sequence[int]) -> None:
         """Score frames that have just got their vectors."""
@@ -55,8 +68,8 @@ class ModelCache:
             json.dumps(frames),
         ):
             key = frame["camera"], frame["light"]
-            self.active.add(key)
-            self.changed.add(key)
+            self._active.add(key)
+            self._changed.add(key)
             if frame["label"]:
                 self._unlearnt[key] += 1
             groups[self._scope(*key)].append(frame)
@@ -69,7 +82,7 @@ class ModelCache:
     def learn_arrivals(self, backlog: bool) -> None:
         """Learn the labels that were waiting for their frames: in a backlog, many at a time."""
         for key, count in list(self._unlearnt.items()):
-            if not backlog or count > len(self.of(*key).lessons) / 2:
+            if not backlog or count > len(self.of(*key).labelled) / 2:
                 del self._unlearnt[key]
                 self.relearn(*key)
 
@@ -106,7 +119,8 @@ class ModelCache:
         return (one for scope, one in self._learners.items() if scope not in behind)
 
     def _scope(self, camera: str, light: Light | None) -> Scope:
-        return Scope(self._regions.get(camera, (camera,)), light)
+        medium = medium_of(self._store, camera)
+        return Scope(self._regions.get(camera, (camera,)), light, medium, MEDIA[medium].tasks[0])
 
     def _refit(self, scope: Scope) -> None:
         self._learners.pop(scope, None)

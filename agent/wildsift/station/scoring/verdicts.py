@@ -3,9 +3,9 @@
 import sqlite3
 
 from wildsift.learning.empties.verdict import Assessment, Case, settle
+from wildsift.station.db.bursts import RESTORED
 from wildsift.station.db.store import Store
 
-RESTORED = "restored by a person"
 _BATCH = 200
 
 
@@ -28,17 +28,6 @@ def settle_bursts(store: Store, keep_whole_bursts: bool) -> bool:
                 )
         store.write("DELETE FROM unsettled WHERE burst = ?", burst)
     return bool(bursts)
-
-
-def pin_burst(store: Store, burst: int) -> None:
-    """A person wants this burst: it comes back, and stays whatever the model learns."""
-    store.write("UPDATE frames SET pinned = 1 WHERE burst = ?", burst)
-    store.write(
-        "UPDATE frames SET verdict = 'keep', reason = ? WHERE burst = ? AND verdict = 'empty'"
-        " AND place != 'deleted'",
-        RESTORED,
-        burst,
-    )
 
 
 def _case(frame: sqlite3.Row, restored: bool) -> Case:

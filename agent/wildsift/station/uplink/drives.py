@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wildsift.core.terms import DAY
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder
 
 _READINGS = 30  # One a day.
 _LATEST_FRAMES = 2000

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from wildsift import __version__
 from wildsift.mqtt.messages import MAX_PAYLOAD_BYTES, CameraHealth, Controls, Health
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.status import count, read_models
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.cameras import Folder
 from wildsift.station.settings import StationSettings
 from wildsift.station.uplink.drives import first_to_fill
 

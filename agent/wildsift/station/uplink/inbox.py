@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from wildsift.core.terms import Medium
 from wildsift.mqtt.messages import Ack, Answer, Controls, Fetch, Hello, Json, Resend, Restore
+from wildsift.station.db.bursts import pin_burst
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.media import Pipeline
 from wildsift.station.questions.answers import save_answer
 from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.scoring.model_cache import ModelCache
-from wildsift.station.scoring.verdicts import pin_burst
 from wildsift.station.uplink.catch_up import CatchUp
 from wildsift.station.uplink.controls import save_controls
 from wildsift.station.uplink.reports import Reports, next_version
@@ -72,7 +72,7 @@ class Inbox:
                 return self.transfers.request(message)
             case Controls():
                 save_controls(store, message)
-                self.learners.changed |= self.learners.active
+                self.learners.mark_all_changed()
             case Answer() | Restore():
                 if not (frame := self._frame(message.frame)):
                     self._note_for_later(message)

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Mapping
 
 from wildsift.mqtt.messages import Chunk, Fetch, Media
+from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Rank, Store
-from wildsift.station.ingest.cameras import Folder
 from wildsift.station.ingest.pictures import read_frame
 from wildsift.station.questions.previews import Previews
 from wildsift.system.folders import readable
