@@ -21,7 +21,7 @@ import soxr
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tests.birdnet import birdnet_file
-from wildsift.learning.species.sound import MAX_LESSONS, SpeciesModel
+from wildsift.learning.species.sound import MAX_LABELS, SpeciesModel
 from wildsift.media.sound.embedder import SoundEmbedder
 
 RATE, WINDOW = 48_000, 144_000
@@ -84,7 +84,7 @@ def work_through(path: Path) -> None:
     _report(f"{len(vectors) * 5 // 60} minutes, detected", start)
 
     rng, names = np.random.default_rng(0), list(embedder.species)[:60]
-    for count in (200, MAX_LESSONS):
+    for count in (200, MAX_LABELS):
         labels = [{str(rng.choice(names))} for _ in range(count)]
         start = time.process_time()
         model = SpeciesModel("default", rng.choice(vectors, count), labels, embedder.prior)

@@ -5,12 +5,12 @@ import pytest
 
 from wildsift.learning.empties.layout import CUES, ODDS, STILL_ODDS, VIEW, WIDTH
 from wildsift.learning.empties.policy import (
-    MAX_LESSONS_A_CLASS,
+    MAX_LABELS_A_CLASS,
     DiscardPolicy,
     TrainingSet,
     worth_keeping,
 )
-from wildsift.learning.empties.verdict import UNTRAINED
+from wildsift.learning.empties.verdict import Opinion
 
 
 def frames(rng, targets, scene=0.0):
@@ -32,9 +32,9 @@ def cued(rng, targets):
 def policy(rng, animals, empties, people=0, method="paper"):
     draw = frames if method == "paper" else cued
     targets = np.r_[np.ones(people + animals), -np.ones(empties)]
-    bursts = np.arange(len(targets))
-    lessons = TrainingSet(draw(rng, targets), targets, bursts, targets == 0)
-    return DiscardPolicy(method, lessons, draw(rng, [1, -1] * 50), range(people))
+    labels = ["person"] * people + ["animal"] * animals + ["empty"] * empties
+    training = TrainingSet.of(draw(rng, targets), labels, range(len(labels)))
+    return DiscardPolicy(method, training, draw(rng, [1, -1] * 50))
 
 
 @pytest.fixture
@@ -48,26 +48,26 @@ def rng():
         (0, 0, False, False, "3 more with an animal and 5 more with nothing"),
         (2, 50, False, False, "1 more with an animal."),
         (3, 5, True, False, "17 more animal bursts"),
-        (20, 5, True, True, "Sets empty frames aside."),
+        (20, 5, True, True, "Quarantines empty frames."),
     ],
 )
 def test_it_quarantines_before_it_may_delete(rng, animals, empties, discarding, may_delete, words):
     model = policy(rng, animals, empties, method="default")
-    assert model.standing[:2] == (discarding, may_delete)
-    assert words in model.standing.summary
-    reasons = {opinion.reason for opinion in model.assess(cued(rng, [-1] * 50))}
-    assert ("looks empty" in reasons) if discarding else (reasons == {UNTRAINED})
+    assert model.status[:2] == (discarding, may_delete)
+    assert words in model.status.summary
+    reasons = {one.opinion for one in model.assess(cued(rng, [-1] * 50))}
+    assert ("looks empty" in reasons) if discarding else (reasons == {Opinion.UNTRAINED})
     assert not any(opinion.empty for opinion in model.assess(cued(rng, [1] * 200)))
 
 
 def test_people_do_not_earn_the_right_to_delete(rng):
-    assert policy(rng, 2, 20, people=30, method="default").standing[:2] == (True, False)
+    assert policy(rng, 2, 20, people=30, method="default").status[:2] == (True, False)
 
 
 def test_the_papers_method_has_no_check_on_labels_and_so_deletes_nothing(rng):
-    standing = policy(rng, 30, 30).standing
-    assert standing[:2] == (True, False)
-    assert "nothing is deleted" in standing.summary
+    status = policy(rng, 30, 30).status
+    assert status[:2] == (True, False)
+    assert "nothing is deleted" in status.summary
 
 
 def test_another_scene_is_never_empty_and_is_asked_about_once_it_recurs(rng):
@@ -75,7 +75,7 @@ def test_another_scene_is_never_empty_and_is_asked_about_once_it_recurs(rng):
     moved, usual = frames(rng, [-3] * 20, scene=0.7), frames(rng, [-1] * 20)
     opinions = model.assess(moved)
     assert not any(opinion.empty for opinion in opinions)
-    assert "unfamiliar scene" in {opinion.reason for opinion in opinions}
+    assert "unfamiliar scene" in {one.opinion for one in opinions}
     assert model.scene_changed(moved)
     assert not model.scene_changed(np.r_[moved, usual[:1]])
     assert model.seek(np.r_[usual, moved[:1]], 100 + np.arange(21), 5) == []
@@ -98,8 +98,8 @@ def test_it_stops_asking_once_answers_barely_change_the_model(rng, strategy):
 
 
 def test_a_bounded_model_keeps_its_misses_and_as_many_bursts_as_it_can():
-    numbers = np.arange(5 * MAX_LESSONS_A_CLASS + 7)
+    numbers = np.arange(5 * MAX_LABELS_A_CLASS + 7)
     kept = worth_keeping(np.where(numbers < 7, -1, 1), numbers // 4, numbers == 8)
-    assert len(kept) == MAX_LESSONS_A_CLASS + 7
+    assert len(kept) == MAX_LABELS_A_CLASS + 7
     assert {*range(7), 8, numbers[-1]} <= set(kept)
-    assert len(set(kept[7:] // 4)) == MAX_LESSONS_A_CLASS
+    assert len(set(kept[7:] // 4)) == MAX_LABELS_A_CLASS

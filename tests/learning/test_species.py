@@ -21,54 +21,54 @@ def sounds(*kinds, seed=0):
     return (np.tile(np.eye(6)[list(kinds)], 2) + noise).astype(np.float16)
 
 
-def taught(lessons, method="default"):
-    vectors = sounds(*(kind for kind, _ in lessons), seed=1)
-    return SpeciesModel(method, vectors, [set(names) for _, names in lessons], PRIOR)
+def fitted(labelled, method="default"):
+    vectors = sounds(*(kind for kind, _ in labelled), seed=1)
+    return SpeciesModel(method, vectors, [set(names) for _, names in labelled], PRIOR)
 
 
-def heard(model, *kinds):
+def detected(model, *kinds):
     return [list(found) for found in model.detect(sounds(*kinds))]
 
 
 def test_the_prior_detects_before_any_label():
-    assert heard(taught([]), TIT, OWL, WIND, VOICE) == [["Parus major"], ["Strix aluco"], [], []]
-    assert heard(taught([], "paper"), TIT) == [[]]
+    assert detected(fitted([]), TIT, OWL, WIND, VOICE) == [["Parus major"], ["Strix aluco"], [], []]
+    assert detected(fitted([], "paper"), TIT) == [[]]
 
 
 def test_a_call_in_one_window_counts_in_full():
-    both, model = sounds(TIT), taught([])
+    both, model = sounds(TIT), fitted([])
     one = np.hstack([sounds(WIND)[:, :6], both[:, 6:]])
     assert model.detect(one)[0] == pytest.approx(model.detect(both)[0], abs=0.03)
 
 
 @pytest.mark.parametrize("method", get_args(Method))
-def test_labels_teach_a_new_species(method):
-    model = taught([(FROG, ["Hyla arborea"]), (WIND, [])] * 3, method)
-    assert heard(model, FROG, WIND) == [["Hyla arborea"], []]
+def test_labels_add_a_new_species(method):
+    model = fitted([(FROG, ["Hyla arborea"]), (WIND, [])] * 3, method)
+    assert detected(model, FROG, WIND) == [["Hyla arborea"], []]
 
 
 def test_one_label_silences_a_false_detection_and_spares_other_species():
-    assert heard(taught([(OWL, [])]), OWL, TIT) == [[], ["Parus major"]]
+    assert detected(fitted([(OWL, [])]), OWL, TIT) == [[], ["Parus major"]]
 
 
 def test_a_species_named_at_the_site_needs_less_evidence():
     faint = (0.7 * sounds(TIT) + sounds(WIND)).astype(np.float32)
-    assert taught([]).detect(faint) == [{}]
-    assert list(taught([(TIT, ["Parus major"])]).detect(faint)[0]) == ["Parus major"]
+    assert fitted([]).detect(faint) == [{}]
+    assert list(fitted([(TIT, ["Parus major"])]).detect(faint)[0]) == ["Parus major"]
 
 
 def test_an_older_name_takes_over_only_where_the_model_agrees():
-    lesson = [{"Sylvia undatus"}]
-    assert PRIOR.renamed(sounds(WARBLER), lesson).rows["Sylvia undatus"] == WARBLER
-    assert PRIOR.renamed(sounds(FROG), lesson).rows == PRIOR.rows
-    assert heard(taught([(WARBLER, ["Sylvia undata"])]), WARBLER) == [["Sylvia undata"]]
+    labels = [{"Sylvia undatus"}]
+    assert PRIOR.renamed(sounds(WARBLER), labels).rows["Sylvia undatus"] == WARBLER
+    assert PRIOR.renamed(sounds(FROG), labels).rows == PRIOR.rows
+    assert detected(fitted([(WARBLER, ["Sylvia undata"])]), WARBLER) == [["Sylvia undata"]]
 
 
 @pytest.mark.parametrize("strategy", get_args(Strategy))
 @pytest.mark.parametrize("method", get_args(Method))
-@pytest.mark.parametrize("lessons", [[], [(WIND, [])], [(TIT, ["Parus major"])]])
-def test_every_strategy_picks_all_but_speech(method, strategy, lessons):
-    model, rng = taught(lessons, method), np.random.default_rng(0)
+@pytest.mark.parametrize("labelled", [[], [(WIND, [])], [(TIT, ["Parus major"])]])
+def test_every_strategy_picks_all_but_speech(method, strategy, labelled):
+    model, rng = fitted(labelled, method), np.random.default_rng(0)
     picks = model.pick(sounds(VOICE, TIT, WIND, VOICE, FROG), 5, sounds(OWL), strategy, rng)
     assert sorted(index for index, _ in picks) == [1, 2, 4]
     assert all(0 <= value <= 1 for _, value in picks)
@@ -106,18 +106,18 @@ def test_emoc_takes_the_greatest_expected_change_summed_over_species():
 
 def test_emoc_avoids_what_is_already_asked():
     pool, rng = sounds(TIT, TIT, OWL, OWL), np.random.default_rng(0)
-    assert taught([]).pick(pool, 1, sounds(TIT), "emoc", rng)[0][0] in (2, 3)
-    assert taught([]).pick(pool, 1, sounds(OWL), "emoc", rng)[0][0] in (0, 1)
+    assert fitted([]).pick(pool, 1, sounds(TIT), "emoc", rng)[0][0] in (2, 3)
+    assert fitted([]).pick(pool, 1, sounds(OWL), "emoc", rng)[0][0] in (0, 1)
 
 
 def test_suggestions_hold_the_likeliest_species_but_not_their_order(monkeypatch):
     monkeypatch.setattr(sound, "SUGGESTIONS", 2)
     both = sounds(OWL)[0] + 0.8 * sounds(TIT)[0]
-    assert taught([]).suggest(both) == ["Parus major", "Strix aluco"]
+    assert fitted([]).suggest(both) == ["Parus major", "Strix aluco"]
 
 
 def test_past_the_limit_a_rare_species_keeps_its_old_labels(monkeypatch):
-    monkeypatch.setattr(sound, "MAX_LESSONS", 40)
-    model = taught([(FROG, ["Hyla arborea"])] * 3 + [(TIT, ["Parus major"]), (WIND, [])] * 200)
+    monkeypatch.setattr(sound, "MAX_LABELS", 40)
+    model = fitted([(FROG, ["Hyla arborea"])] * 3 + [(TIT, ["Parus major"]), (WIND, [])] * 200)
     assert len(model._labels) == 40
-    assert heard(model, FROG, TIT, WIND) == [["Hyla arborea"], ["Parus major"], []]
+    assert detected(model, FROG, TIT, WIND) == [["Hyla arborea"], ["Parus major"], []]

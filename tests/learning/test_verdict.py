@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wildsift.core.terms import Label
-from wildsift.learning.empties.verdict import KEPT_WITH_BURST, UNTRAINED, Assessment, Case, settle
+from wildsift.learning.empties.verdict import KEPT_WITH_BURST, Assessment, Case, Opinion, settle
 
-EMPTY = Assessment(-1, 0.01, True, "looks empty")
-ANIMAL = Assessment(1, 0.99, False, "likely an animal")
-UNKNOWN = Assessment(0, 0.5, False, UNTRAINED)
+EMPTY = Assessment(-1, 0.01, Opinion.EMPTY)
+ANIMAL = Assessment(1, 0.99, Opinion.ANIMAL)
+UNKNOWN = Assessment(0, 0.5, Opinion("too few labels"))  # As stations have stored it.
 
 cases = st.builds(
     Case,

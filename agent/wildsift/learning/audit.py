@@ -34,7 +34,7 @@ class Census(NamedTuple):
 
     bursts: int
     animal_bursts: int  # Known from any label.
-    discards: int  # Frames that were ever set aside.
+    discards: int  # Frames that were ever quarantined.
     discarded_bursts: int
     longest_burst: int  # Among the discarded, in frames.
 

@@ -132,16 +132,15 @@ def _judge(
         if frame.path in labels and labels[frame.path].label in TARGETS
     }
     taught = list(teachers.values())
-    lessons = TrainingSet(
-        vectors[taught].astype(np.float32),
-        np.array([TARGETS[labels[frames[index].path].label] for index in taught]),
-        np.array([frames[index].burst for index in taught], np.intp),
-        np.zeros(len(taught), bool),
+    lessons = TrainingSet.of(
+        vectors[taught],
+        [labels[frames[index].path].label for index in taught],
+        [frames[index].burst for index in taught],
     )
     policy = DiscardPolicy(method, lessons, vectors[-RECENT:].astype(np.float32))
-    summary = policy.standing.summary
-    if policy.standing.suspect is not None:
-        label = labels[frames[taught[policy.standing.suspect]].path]
+    summary = policy.status.summary
+    if policy.status.suspect is not None:
+        label = labels[frames[taught[policy.status.suspect]].path]
         summary += f" Check row {label.row}: is {readable(label.file.name)} really {label.label}?"
     return policy.assess(vectors), summary
 

@@ -62,8 +62,10 @@ def test_a_motionless_animal_is_never_judged_empty(rows, embedded, retake, size)
     past = []
     vectors = watch(chunks(embedded, size), past)
     targets = np.array([-1.0 if row.label == "empty" else 1.0 for row in rows[:SEASON]])
-    lessons = TrainingSet(vectors, targets, np.arange(SEASON) // 5, np.zeros(SEASON, bool))
-    policy = DiscardPolicy("default", lessons, vectors)
+    lessons = TrainingSet.of(
+        vectors, np.where(targets > 0, "animal", "empty"), np.arange(SEASON) // 5
+    )
+    policy = DiscardPolicy("default", training, vectors)
     assert np.mean([seen.empty for seen in policy.assess(vectors[targets < 0])]) > 0.3
 
     # A bobcat by night and by day, a fox, an elk, a mountain lion and a cow, each in plain view.

@@ -55,11 +55,11 @@ class Classifier:
         vectors, recent = self._rows(vectors), self._rows(recent)
         if len(recent) < min(len(vectors), _FEW_RECENT):
             recent = np.concatenate([vectors, recent])
-        self._taught = _newest_of_each_class(targets, MAX_LABELS)
-        self._surplus = np.delete(vectors, self._taught, axis=0)
+        self._fitted = _newest_of_each_class(targets, MAX_LABELS)
+        self._surplus = np.delete(vectors, self._fitted, axis=0)
         kernel = kernel or fit_kernel(method, recent)
         self._gp = GaussianProcess(
-            kernel, vectors[self._taught], targets[self._taught], self._noise
+            kernel, vectors[self._fitted], targets[self._fitted], self._noise
         )
         self._calibration, self._boundary, self._usual_still_odds = _CALIBRATION, 0.0, 0.0
         self._adapt(recent)
@@ -70,8 +70,8 @@ class Classifier:
 
     def learn(self, vectors: Floats, targets: Floats, recent: Floats) -> None:
         """Take more labels without factorizing again. Keeping `recent` would cost a megabyte."""
-        count = len(self._taught) + len(self._surplus)
-        self._taught = np.append(self._taught, count + np.arange(len(targets)))
+        count = len(self._fitted) + len(self._surplus)
+        self._fitted = np.append(self._fitted, count + np.arange(len(targets)))
         self._gp.add(self._rows(vectors), targets, self._noise)
         self._adapt(self._rows(recent))
 
@@ -100,10 +100,10 @@ class Classifier:
 
     def leave_one_out(self, bursts: Indices | None = None) -> Floats:
         """The score of each labelled frame, had its label, or all of its burst's, been left out."""
-        means = self._gp.leave_one_out(None if bursts is None else bursts[self._taught])
-        scores = np.empty(len(self._taught) + len(self._surplus))
-        scores[self._taught] = self._scores(self._gp.vectors, means)
-        scores[np.delete(np.arange(len(scores)), self._taught)] = self.score(self._surplus)
+        means = self._gp.leave_one_out(None if bursts is None else bursts[self._fitted])
+        scores = np.empty(len(self._fitted) + len(self._surplus))
+        scores[self._fitted] = self._scores(self._gp.vectors, means)
+        scores[np.delete(np.arange(len(scores)), self._fitted)] = self.score(self._surplus)
         return scores
 
     def scene_distance(self, left: Floats, right: Floats) -> Floats:
@@ -133,7 +133,7 @@ class Classifier:
         return np.append(sought, rest[found]), np.append(values, changes)
 
     def _search(self, pool: Floats, pending: Floats) -> Indices:
-        """The likeliest frames of each class that has few labels. EMOC shuns what is likely."""
+        """The likeliest frames of each class that has few labels. EMOC alone would skip them."""
         sought: list[int] = []
         for side in self._scarce_sides():
             had = (self._gp.targets == side).sum() + (side * self.score(pending) > 0).sum()
@@ -161,7 +161,7 @@ class Classifier:
         held_out = _stretched(self._gp.leave_one_out())
         self._calibration = _CALIBRATION.refit(held_out, targets, _CALIBRATION_DOUBT)
         if len(recent):
-            # Labels are picked, so their classes' shares say little; the camera's own are needed.
+            # Picked labels do not show how common animals are, so the recent frames must.
             share = expit(self._calibration.at(_stretched(self._gp.mean(recent)))).mean()
             boundary = (logit(share) - self._calibration.offset) / self._calibration.slope
             self._boundary = float(
@@ -171,7 +171,7 @@ class Classifier:
     def _scores(self, rows: Floats, means: Floats) -> Floats:
         if self._bare:
             return means
-        # Labels teach that nothing moves in empty frames, but a resting animal does not either.
+        # The model learns that frames without motion are empty. A floor protects resting animals.
         still = rows[:, STILL_ODDS] - self._usual_still_odds
         floor = np.interp(still, list(_FLOOR), list(_FLOOR.values()))
         scores: Floats = np.maximum(means - self._boundary, floor)

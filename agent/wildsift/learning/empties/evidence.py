@@ -1,6 +1,6 @@
-"""What a frame's cues say alone. No label changes them, so they are the check on labels.
+"""A check on labels, by a frame's label-free odds.
 
-Labels can teach a model anything, and one slip of a key calls a puma empty.
+A model learns whatever it is told, and one wrong key labels a puma as empty.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(cls, method: Method, vectors: Floats) -> "Evidence":
-        """The paper's vectors have no cues, so nothing is plain in them."""
+        """The paper's vectors have no cues, so no frame is plainly empty or an animal."""
         if method == "paper":
             return cls(np.zeros(len(vectors)), np.zeros(len(vectors)))
         return cls(vectors[:, ODDS], vectors[:, STILL_ODDS])
@@ -39,8 +39,10 @@ class Evidence(NamedTuple):
 
 
 class Slips(NamedTuple):
+    """Labels that are probably mistakes."""
+
     labels: list[int]  # That call a plain animal empty: one of each burst, the plainest first.
-    too_many: bool  # For a careful person and fallible cues to explain.
+    too_many: bool  # More than a careful person and fallible cues explain.
 
 
 def find_slips(evidence: Evidence, targets: Floats, bursts: Indices) -> Slips:

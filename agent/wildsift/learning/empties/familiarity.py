@@ -35,7 +35,7 @@ class KnownScenes:
         nearest: Floats = self._distance(vectors, self._vectors).min(axis=1)
         return nearest < 1
 
-    def worth_a_look(self, vectors: Floats) -> int | None:
+    def commonest_unknown(self, vectors: Floats) -> int | None:
         """Of frames from distinct bursts, the one whose unknown scene most others share."""
         strange = np.flatnonzero(~self.include(vectors))
         alike = (self._distance(vectors[strange], vectors[strange]) <= self._reach).sum(axis=1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wildsift.core.terms import Method, Strategy
+from wildsift.core.terms import TARGETS, Label, Method, Strategy
 from wildsift.learning import strategies
 from wildsift.learning.empties.classifier import Classifier
 from wildsift.learning.empties.evidence import Evidence, Slips, find_slips
@@ -21,15 +21,15 @@ from wildsift.learning.empties.threshold import (
     lowest_of_each_burst,
     suspicious_odds,
 )
-from wildsift.learning.empties.verdict import UNTRAINED, Assessment
+from wildsift.learning.empties.verdict import Assessment, Opinion
 from wildsift.learning.kernel import Floats, Indices
 from wildsift.learning.strategies import Picks
 
-RECENT = 500  # How many of the newest vectors a judge is given.
-MAX_LESSONS_A_CLASS = 400
+RECENT = 500  # How many of the newest vectors describe the camera.
+MAX_LABELS_A_CLASS = 400
 LEAST_CHANGE = 0.01  # The EMOC under which an answer is not worth a person's time.
-_SOUGHT = 0.9  # The worth of an answer that discarding waits for.
-_MAX_SOUGHT_BURSTS = 100  # On a footpath, each likely animal is one more person.
+_SOUGHT = 0.9  # The priority of a question whose answer is needed before discarding.
+_MAX_SOUGHT_BURSTS = 100  # Else on a footpath the search for animals would find people forever.
 _CHUNK = 1000
 
 
@@ -39,42 +39,61 @@ class TrainingSet(NamedTuple):
     vectors: Floats
     targets: Floats
     bursts: Indices
-    audited_miss: NDArray[np.bool_]
+    audited_miss: NDArray[np.bool_]  # An audit found something in a frame that was called empty.
+    wildlife: NDArray[np.bool_]  # Not a person or vehicle, which earn no right to delete.
 
-    def only(self, kept: Indices) -> "TrainingSet":
-        return TrainingSet._make(column[kept] for column in self)
+    @classmethod
+    def of(
+        cls,
+        vectors: Floats,
+        labels: Sequence[Label],
+        bursts: Sequence[int],
+        audited_miss: Sequence[bool] | None = None,
+    ) -> "TrainingSet":
+        """Every label must be one of TARGETS."""
+        return cls(
+            vectors.astype(np.float32, copy=False),
+            np.array([TARGETS[label] for label in labels]),
+            np.array(bursts, np.intp),
+            np.array(audited_miss or [False] * len(labels), bool),
+            np.array([label not in ("person", "vehicle") for label in labels], bool),
+        )
 
 
 class PolicyStatus(NamedTuple):
+    """How far the labels go. Labels are named by their place in the training set."""
+
     discarding: bool
     may_delete: bool
     accuracy: float | None  # Balanced, on bursts held out in turn.
     summary: str
-    suspect: int | None  # The lesson that blocks discarding.
-    doubted: list[int]  # Lessons worth asking again, worst first.
-    slips: Slips  # Lessons that the cues contradict.
+    suspect: int | None  # The label that blocks discarding.
+    doubted: list[int]  # Labels worth asking again, worst first.
+    slips: Slips  # Labels that the cues contradict.
 
 
 def worth_keeping(targets: Floats, bursts: Indices, audited_miss: NDArray[np.bool_]) -> Indices:
-    """Which lessons a bounded model learns: misses, then one of each burst, newest first."""
+    """Which labels a bounded model learns: misses, then one of each burst, newest first."""
     kept = []
     for target in (-1, 1):
         newest = np.flatnonzero(targets == target)[::-1]
         repeat = np.ones(len(newest), bool)
         repeat[np.unique(bursts[newest], return_index=True)[1]] = False
-        kept.append(newest[np.lexsort((repeat, ~audited_miss[newest]))[:MAX_LESSONS_A_CLASS]])
+        kept.append(newest[np.lexsort((repeat, ~audited_miss[newest]))[:MAX_LABELS_A_CLASS]])
     return np.sort(np.concatenate(kept))
 
 
 class DiscardPolicy:
-    def __init__(
-        self, method: Method, lessons: TrainingSet, recent: Floats, people: Sequence[int] = ()
-    ) -> None:
-        """`people` are the bursts with a person or vehicle, which earn no right to delete."""
+    """A fitted classifier, with the threshold and the known scenes that make "empty" safe."""
+
+    def __init__(self, method: Method, training: TrainingSet, recent: Floats) -> None:
+        """`recent` are the camera's newest vectors, labelled or not: at most RECENT."""
         self._method: Method = method
-        slips = find_slips(Evidence.of(method, lessons.vectors), lessons.targets, lessons.bursts)
-        kept = worth_keeping(lessons.targets, lessons.bursts, lessons.audited_miss)
-        vectors, targets, bursts, missed = lessons.only(kept)
+        slips = find_slips(Evidence.of(method, training.vectors), training.targets, training.bursts)
+        kept = worth_keeping(training.targets, training.bursts, training.audited_miss)
+        vectors, targets = training.vectors[kept], training.targets[kept]
+        bursts, missed = training.bursts[kept], training.audited_miss[kept]
+        people = training.bursts[~training.wildlife]
         self._classifier = classifier = Classifier(method, vectors, targets, recent)
         held_out = classifier.leave_one_out(bursts)
         classifier.rest()
@@ -82,17 +101,17 @@ class DiscardPolicy:
 
         empties, empty_bursts = vectors[targets < 0], bursts[targets < 0]
         self._scenes = KnownScenes(classifier.scene_distance, REACH[method], empties, empty_bursts)
-        # Labels can teach a model to overlook a faint animal. What its cues say alone, they cannot.
+        # Labels can make a model overlook a faint animal, so the label-free odds must agree.
         odds = suspicious_odds(empties[:, ODDS], recent[:, ODDS])
         self._suspicious_odds = np.inf if method == "paper" else odds
-        self._taught_bursts = bursts
+        self._labelled_bursts = bursts
         self._empty_bursts = np.unique(empty_bursts)
         self._full_bursts = np.unique(bursts[targets > 0])
         self._animals_short = ANIMAL_BURSTS_TO_DELETE - len(np.setdiff1d(self._full_bursts, people))
 
         discarding = self._threshold > -np.inf
         earned = discarding and blocker is None and self._animals_short <= 0
-        self.standing = PolicyStatus(
+        self.status = PolicyStatus(
             discarding,
             earned and not slips.too_many and method != "paper",
             balanced_accuracy(targets, held_out) if discarding else None,
@@ -112,23 +131,23 @@ class DiscardPolicy:
 
     def scene_changed(self, latest: Floats) -> bool:
         """Whether none of a camera's latest frames is familiar, and animals are not the cause."""
-        if not self.standing.discarding or not len(latest) or self._scenes.include(latest).any():
+        if not self.status.discarding or not len(latest) or self._scenes.include(latest).any():
             return False
         herd = (self._classifier.score(latest) > 0) & self._scenes.share_view(latest)
         return bool(herd.mean() < 0.5)
 
     def seek(self, pool: Floats, bursts: Indices, count: int) -> Picks:
-        """Frames whose labels discarding waits for, whatever they would teach the model."""
+        """Frames whose labels discarding waits for, however little they would change the model."""
         scores = self._classifier.score(pool)
         emptiest = lowest_of_each_burst(scores, bursts, ~np.isin(bursts, self._empty_bursts))
         emptiest = emptiest[scores[emptiest] < 0]
         sought: list[int] = []
         if len(self._empty_bursts) < MIN_EMPTY_BURSTS:
             sought += emptiest[:1].tolist()
-        elif (strange := self._scenes.worth_a_look(pool[emptiest])) is not None:
+        elif (strange := self._scenes.commonest_unknown(pool[emptiest])) is not None:
             sought.append(int(emptiest[strange]))
         if self._animals_short > 0 and len(self._full_bursts) < _MAX_SOUGHT_BURSTS:
-            likely = (scores > 0) & ~np.isin(bursts, self._taught_bursts)
+            likely = (scores > 0) & ~np.isin(bursts, self._labelled_bursts)
             sought += lowest_of_each_burst(-scores, bursts, likely)[: (count + 1) // 2].tolist()
         return [(index, _SOUGHT) for index in sought[:count]]
 
@@ -158,14 +177,14 @@ class DiscardPolicy:
         scores, chances = self._classifier.score(vectors), self._classifier.p_animal(vectors)
         surely_empty = (scores < self._threshold) & (vectors[:, ODDS] < self._suspicious_odds)
         doubts = {
-            UNTRAINED: np.full(len(scores), not self.standing.discarding),
-            "likely an animal": scores > 0,
-            "unfamiliar scene": ~self._scenes.include(vectors),
-            "not surely empty": ~surely_empty,
+            Opinion.UNTRAINED: np.full(len(scores), not self.status.discarding),
+            Opinion.ANIMAL: scores > 0,
+            Opinion.UNFAMILIAR: ~self._scenes.include(vectors),
+            Opinion.DOUBTFUL: ~surely_empty,
         }
         for frame, score in enumerate(scores.tolist()):
-            doubt = next((doubt for doubt, holds in doubts.items() if holds[frame]), None)
-            yield Assessment(score, float(chances[frame]), doubt is None, doubt or "looks empty")
+            opinion = next((one for one, holds in doubts.items() if holds[frame]), Opinion.EMPTY)
+            yield Assessment(score, float(chances[frame]), opinion)
 
     def _summary(self, blocked: bool, careless: bool) -> str:
         if careless:
@@ -177,11 +196,9 @@ class DiscardPolicy:
         if wanted := [f"{count} more with {what}" for what, count in needs.items() if count > 0]:
             return f"Keeps everything until more bursts are labelled: {' and '.join(wanted)}."
         if blocked:
-            return (
-                "Sets little aside and deletes nothing: a frame labelled as an animal looks empty."
-            )
+            return "Quarantines little and deletes nothing: a frame labelled animal looks empty."
         if self._method == "paper":
-            return "Sets empty frames aside. With the paper's method, nothing is deleted."
+            return "Quarantines empty frames. With the paper's method, nothing is deleted."
         if (short := self._animals_short) > 0:
-            return f"Sets empty frames aside. Labels of {short} more animal bursts allow deleting."
-        return "Sets empty frames aside."
+            return f"Quarantines empty frames. Labels of {short} more animal bursts allow deleting."
+        return "Quarantines empty frames."

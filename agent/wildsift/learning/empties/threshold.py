@@ -36,7 +36,7 @@ def earn_threshold(
         return Threshold(-np.inf, None, [])
     typical_animal, typical_empty = (float(np.median(scores[targets == t])) for t in (1, -1))
 
-    # The faintest animal sets the limit. Plenty of labels excuse a few, but never a miss.
+    # The faintest animal sets the limit. Many labels excuse an outlier, but never an audited miss.
     binding = [animals[len(animals) // _BURSTS_PER_OUTLIER], *np.flatnonzero(audited_miss)]
     faintest = int(min(binding, key=scores.__getitem__))
     limit = min(float(scores[faintest]), _CEILING * typical_empty, _RESTING_SCORE)
@@ -54,7 +54,7 @@ def earn_threshold(
 def suspicious_odds(empties: Floats, recent: Floats) -> float:
     """The label-free log odds from which a frame stays, given those of a camera's frames.
 
-    The labelled empties are the hard ones. Where most frames are empty, the recent tell better.
+    Questions favor hard empty frames, so where most frames are empty the recent ones tell better.
     """
     typical = min(float(np.median(odds)) if len(odds) else -np.inf for odds in (empties, recent))
     return max(SUSPICIOUS_ODDS, typical + _ODDS_OVER_TYPICAL)

@@ -14,9 +14,9 @@ class Metrics(NamedTuple):
 
 
 def measure(present: Array, scores: Array) -> Metrics:
-    """Species that are in no segment, or in all, have no ranking to judge."""
-    judged = np.flatnonzero(present.any(axis=0) & ~present.all(axis=0))
-    cmap, auroc = np.mean([_ranking(present[:, s], scores[:, s]) for s in judged], axis=0)
+    """Species that are in no segment, or in all, have no ranking to measure."""
+    ranked = np.flatnonzero(present.any(axis=0) & ~present.all(axis=0))
+    cmap, auroc = np.mean([_ranking(present[:, s], scores[:, s]) for s in ranked], axis=0)
     hits = present[np.arange(len(present)), scores.argmax(axis=1)]
     return Metrics(float(cmap), float(auroc), float(hits[present.any(axis=1)].mean()))
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from wildsift.core.terms import Method, Strategy
+from wildsift.core.terms import Label, Method, Strategy
 from wildsift.learning import emoc, strategies
 from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.kernel import Floats, Gaussian
@@ -23,7 +23,8 @@ BANDWIDTH = 0.6  # Between embeddings of unit length.
 NOISE = 0.3
 SOFTENING = 0.4  # Of the prior's log odds, so that faint calls move the process's mean too.
 SUGGESTIONS = 12
-MAX_LESSONS = 800  # Memory grows with the square of the labels learned from.
+MAX_DETECTIONS = 20  # In one segment.
+MAX_LABELS = 800  # Memory grows with the square of the labels learned from.
 
 # From the process's log odds to calibrated ones, until labels say otherwise: for a species that a
 # person has named at this site, and for any other.
@@ -33,8 +34,16 @@ DOUBT = Odds(0.5, 0.5)
 _CHUNK = 256
 
 
+def species_in(label: Label, species: Iterable[str]) -> set[str] | None:
+    """The species that a label says are in its segment. None if it cannot be learned from."""
+    if label == "empty":
+        return set()
+    # "A bird" without a name would be learned as the absence of every species.
+    return set(species) or None if label == "animal" else None
+
+
 class SpeciesModel:
-    """What one recorder's labels teach. A label names every species in its segment, maybe none.
+    """One recorder's classifier. A label names every species in its segment, maybe none.
 
     The default is a Gaussian process with one output a species, which learns where the prior is
     wrong at this site. The paper's method is a linear head that knows only the labels; `expected`
@@ -49,7 +58,7 @@ class SpeciesModel:
         prior: Prior,
         expected: Iterable[str] = (),
     ) -> None:
-        kept = _lessons(species)
+        kept = _worth_keeping(species)
         self._method = method
         self._vectors, self._labels = vectors[kept], [species[index] for index in kept]
         self._prior = prior.renamed(self._vectors, self._labels)
@@ -62,8 +71,11 @@ class SpeciesModel:
             chunk = vectors[start : start + _CHUNK]
             species = self._candidates(chunk)
             for row in self.probabilities(chunk, species):
-                found = sorted(np.flatnonzero(row >= THRESHOLD), key=lambda i: -row[i])
-                detections.append({species[i]: round(float(row[i]), 3) for i in found})
+                found = np.argsort(-row, kind="stable")[:MAX_DETECTIONS]
+                found = found[row[found] >= THRESHOLD]
+                detections.append(
+                    {species[i]: round(float(row[i]), 3) for i in found}
+                )
         return detections
 
     def probabilities(self, vectors: Floats, species: Sequence[str]) -> Floats:
@@ -102,7 +114,7 @@ class SpeciesModel:
         return [(int(allowed[index]), value) for index, value in picks]
 
     def _emoc(self, pool: Floats, count: int, pending: Floats) -> Picks:
-        # With no species in sight, an output that stands for a new one lets variance decide.
+        # With no candidate species, an output that stands for a new one lets variance decide.
         species = self._candidates(pool) or [""]
         rows, asked = self._rows(pool, species), self._rows(pending, species)
         indices, changes = emoc.pick(self._fit(species), rows, count, NOISE, asked)
@@ -176,14 +188,14 @@ class _Kernel:
         return np.ones(len(rows), rows.dtype)
 
 
-def _lessons(labels: Sequence[Set[str]]) -> list[int]:
+def _worth_keeping(labels: Sequence[Set[str]]) -> list[int]:
     """Of too many labels, the newest few of each species and ten times as many without a bird."""
     seen: Counter[str] = Counter()
     ranks = {}
     for index in reversed(range(len(labels))):
         seen.update(labels[index] or [""])
         ranks[index] = min((seen[name] for name in labels[index]), default=seen[""] / 10)
-    return sorted(sorted(ranks, key=ranks.__getitem__)[:MAX_LESSONS])
+    return sorted(sorted(ranks, key=ranks.__getitem__)[:MAX_LABELS])
 
 
 def _overlay(base: Floats, species: Sequence[str], values: Floats, names: Sequence[str]) -> Floats:

@@ -135,18 +135,13 @@ class PictureLearner(Learner):
         self._sample = Sample(store, scope.cameras, scope.light)
         recent = self._sample.for_lessons(self.model)
         self._digest.update(recent.tobytes())
-        lessons = TrainingSet(
-            stack(labelled, recent.shape[1]),
-            np.array([TARGETS[row["label"]] for row in labelled]),
-            np.array([row["burst"] for row in labelled], np.intp),
-            np.array([row["missed"] for row in labelled], bool),
-        )
-        people = [row["burst"] for row in labelled if row["label"] in ("person", "vehicle")]
-        self.policy = DiscardPolicy(method, lessons, recent, people)
+        columns = ([row[name] for row in labelled] for name in ("label", "burst", "missed"))
+        training = TrainingSet.of(stack(labelled, recent.shape[1]), *columns)
+        self.policy = DiscardPolicy(method, training, recent)
 
     @property
     def may_delete(self) -> bool:
-        return self.policy.standing.may_delete and all(
+        return self.policy.status.may_delete and all(
             map(self.knows_current_scene, self.scope.cameras)
         )
 
@@ -157,18 +152,18 @@ class PictureLearner(Learner):
             self.store.write(
                 "UPDATE frames SET model = ?, score = ?, p_animal = ?, looks_empty = ?,"
                 " opinion = ?, plainly_empty = ? WHERE n = ?",
-                *(model, opinion.score, opinion.p_animal, opinion.empty, opinion.reason),
+                *(model, opinion.score, opinion.p_animal, opinion.empty, opinion.opinion),
                 *(plainly_empty, frame["n"]),
             )
             before = frame["model"] is None, frame["looks_empty"], frame["opinion"]
-            if before != (False, opinion.empty, opinion.reason):
+            if before != (False, opinion.empty, opinion.opinion):
                 self.store.unsettle(frame["burst"])
 
     def outgrown_by(self, frames: int) -> bool:
         return self._sample.outgrown_by(frames)
 
     def warning(self) -> str | None:
-        slips = self.policy.standing.slips
+        slips = self.policy.status.slips
         if not slips.too_many:
             return None
         names = (readable(self.labelled[index]["path"])[-60:] for index in slips.labels[:_NAMED])
@@ -179,10 +174,10 @@ class PictureLearner(Learner):
         )
 
     def knows_current_scene(self, camera: str) -> bool:
-        return self.policy.standing.discarding and not self._scene_changed(camera)
+        return self.policy.status.discarding and not self._scene_changed(camera)
 
     def doubted(self) -> list[sqlite3.Row]:
-        return [self.labelled[index] for index in self.policy.standing.doubted]
+        return [self.labelled[index] for index in self.policy.status.doubted]
 
     def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
         return self.policy.seek(stack(pool), np.array([frame["burst"] for frame in pool]), count)
@@ -198,7 +193,7 @@ class PictureLearner(Learner):
         return self.policy.pick(pool, count, pending, strategy, rng)
 
     def report(self, camera: str) -> ModelReport:
-        standing, scene_changed = self.policy.standing, self._scene_changed(camera)
+        standing, scene_changed = self.policy.status, self._scene_changed(camera)
         summary = _SCENE_CHANGED if scene_changed else standing.summary
         if standing.suspect is not None:
             suspect = self.labelled[standing.suspect]

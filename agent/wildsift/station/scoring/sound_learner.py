@@ -1,6 +1,5 @@
 """A recorder's model. It names species and discards nothing."""
 
-import itertools
 import json
 import sqlite3
 from collections.abc import Sequence
@@ -9,28 +8,22 @@ import numpy as np
 
 from wildsift.core.terms import Method, Strategy
 from wildsift.learning.kernel import Floats
-from wildsift.learning.species.sound import SpeciesModel
+from wildsift.learning.species.sound import SpeciesModel, species_in
 from wildsift.media.sound.embedder import SoundEmbedder
 from wildsift.mqtt.messages import ModelReport
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import stack
 from wildsift.station.scoring.learner import Learner, Picks, Scope
 
-MAX_DETECTIONS = 20
-
 
 class SoundLearner(Learner):
     def __init__(self, store: Store, scope: Scope, ear: SoundEmbedder, method: Method) -> None:
-        # "A bird", with no name, would teach that every species is absent.
-        lessons = [
-            row
-            for row in scope.labelled(store)
-            if row["label"] == "empty" or (row["label"] == "animal" and json.loads(row["species"]))
-        ]
+        lessons, species = [], []
+        for row in scope.labelled(store):
+            if (names := species_in(row["label"], json.loads(row["species"]))) is not None:
+                lessons.append(row)
+                species.append(names)
         super().__init__(store, scope, f"{ear.id}/{method}", lessons)
-        species = [
-            set(json.loads(row["species"]) if row["label"] == "animal" else ()) for row in lessons
-        ]
         self._width = width = stack(scope.select(store, "vector", "LIMIT 1")).shape[1]
         self._species = SpeciesModel(method, stack(lessons, width), species, ear.prior)
         self._common_names = ear.species
@@ -41,7 +34,6 @@ class SoundLearner(Learner):
 
     def score(self, frames: Sequence[sqlite3.Row]) -> None:
         for frame, found in zip(frames, self._species.detect(stack(frames)), strict=True):
-            found = dict(itertools.islice(found.items(), MAX_DETECTIONS))
             changed = found.keys() != json.loads(frame["detections"] or "{}").keys()
             self.store.write(  # NULL means that nothing was ever detected, or reported.
                 "UPDATE frames SET model = ?, detections = ?, unreported = unreported OR ?"

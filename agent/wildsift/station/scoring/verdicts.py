@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from wildsift.learning.empties.verdict import Assessment, Case, settle
+from wildsift.learning.empties.verdict import Assessment, Case, Opinion, settle
 from wildsift.station.db.bursts import RESTORED
 from wildsift.station.db.store import Store
 
@@ -39,7 +39,5 @@ def _case(frame: sqlite3.Row, restored: bool) -> Case:
         "has an open question": frame["asked"],
         "not scored yet": frame["model"] is None,
     }
-    opinion = Assessment(
-        frame["score"], frame["p_animal"], bool(frame["looks_empty"]), frame["opinion"]
-    )
+    opinion = Assessment(frame["score"], frame["p_animal"], Opinion(frame["opinion"]))
     return Case(opinion, frame["label"], next((why for why, held in holds.items() if held), None))
