@@ -15,7 +15,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from tests.support import wait_for
+from testkit.support import wait_for
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.fleet.records import read_records
 from wildsift.models.cache import ensure_model

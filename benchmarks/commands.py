@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 
 from benchmarks.shots import retimed
-from tests.birdnet import birdnet_file
-from tests.support import WILDSIFT
+from testkit.birdnet import birdnet_file
+from testkit.support import WILDSIFT
 from wildsift.models.cache import ensure_model
 
 BURST = 5

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.support import WILDSIFT, free_port, listening, wait_for
+from testkit.support import WILDSIFT, free_port, listening, wait_for
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.fleet.records import read_records
 from wildsift.station.db.status import read_status

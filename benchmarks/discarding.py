@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.resampled import rare_animals, real_bursts, replay_vectors
+from testkit.resampled import rare_animals, real_bursts, replay_vectors
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.offline.replay.arrivals import read_arrivals, remembering
 from wildsift.offline.replay.outcome import Outcome, describe

@@ -18,8 +18,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.dashboard import Dashboard
-from tests.support import WILDSIFT, Mosquitto, free_port, listening, wait_for
+from testkit.dashboard import Dashboard
+from testkit.support import WILDSIFT, Mosquitto, free_port, listening, wait_for
 from wildsift.core.records import Record
 from wildsift.hub.access.accounts import set_user
 from wildsift.hub.db.store import reading

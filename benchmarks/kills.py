@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.faults import Storm
+from testkit.faults import Storm
 
 KILLS = 100
 

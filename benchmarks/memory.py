@@ -17,10 +17,10 @@ import soundfile
 from PIL import Image
 
 from benchmarks.station import cpu, peak_megabytes, rest
-from tests.birdnet import birdnet_file
-from tests.labeller import Labeller
-from tests.large import png
-from tests.support import WILDSIFT, Mosquitto, wait_for
+from testkit.birdnet import birdnet_file
+from testkit.labeller import Labeller
+from testkit.large import png
+from testkit.support import WILDSIFT, Mosquitto, wait_for
 
 LABELLED_FILES = 200_000
 Flags = list[str | Path]

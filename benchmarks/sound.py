@@ -20,7 +20,7 @@ import soundfile
 import soxr
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tests.birdnet import birdnet_file
+from testkit.birdnet import birdnet_file
 from wildsift.learning.species.sound import MAX_LABELS, SpeciesModel
 from wildsift.media.sound.embedder import SoundEmbedder
 

@@ -23,8 +23,8 @@ import psutil
 from PIL import Image
 
 from benchmarks.shots import retimed
-from tests.labeller import Labeller
-from tests.support import WILDSIFT, Mosquitto, wait_for, wildsift
+from testkit.labeller import Labeller
+from testkit.support import WILDSIFT, Mosquitto, wait_for, wildsift
 from wildsift.core.terms import Light
 from wildsift.media.base import FunctionEmbedder
 from wildsift.media.picture.features import FrameFeatures

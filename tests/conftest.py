@@ -9,8 +9,8 @@ import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+from testkit.support import ROOT, WILDSIFT, Mosquitto, missing, program
 from tests.memo import embed_once
-from tests.support import ROOT, WILDSIFT, Mosquitto, missing, program
 from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.models.cache import ensure_model
 

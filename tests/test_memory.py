@@ -11,7 +11,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from tests.large import png
+from testkit.large import png
 from tests.media.picture.test_decode import SCENE, replaced, saved
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.formats.read.annotations import read_notes

@@ -7,7 +7,7 @@ import shlex
 import pytest
 from typer.testing import CliRunner
 
-from tests.support import missing, program
+from testkit.support import missing, program
 from wildsift.cli import app
 from wildsift.deploy import layout
 

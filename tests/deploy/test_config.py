@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from pydantic import BaseModel
 
-from tests.support import ROOT
+from testkit.support import ROOT
 from wildsift.formats.read.project import Project
 from wildsift.station.settings import StationSettings
 from wildsift.system.settings import load_settings

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import free_port, program, wait_for, wildsift
+from testkit.support import free_port, program, wait_for, wildsift
 from wildsift.deploy import layout
 
 pytestmark = pytest.mark.usefixtures("model_file")

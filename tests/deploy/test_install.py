@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, program
+from testkit.support import ROOT, program
 from wildsift.core.errors import WildsiftError
 from wildsift.deploy import layout
 from wildsift.deploy.config import station_config

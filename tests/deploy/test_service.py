@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import free_port
+from testkit.support import free_port
 
 # wildsift with an MQTT thread that ends on SIGUSR1.
 FRAIL = """

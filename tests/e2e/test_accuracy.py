@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support import wildsift
+from testkit.support import wildsift
 
 
 def evaluate(hillside, out, *options):

@@ -6,10 +6,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.birdnet import birdnet_file
+from testkit.birdnet import birdnet_file
+from testkit.frames import burst, sha
+from testkit.support import wait_for
 from tests.hub.rig import on_disk
-from tests.station.rig import burst, sha
-from tests.support import wait_for
 from wildsift.hub.fleet.records import read_records as hub_records
 from wildsift.station.db.records import read_records
 

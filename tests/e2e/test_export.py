@@ -5,8 +5,8 @@ import json
 import pytest
 from PIL import Image
 
+from testkit.support import wait_for, wildsift
 from tests.formats.validators import read_csv, valid_camtrap, valid_coco, valid_megadetector
-from tests.support import wait_for, wildsift
 from wildsift.hub.fleet.records import read_records
 
 CAMERA = "Forêt noire, nord"

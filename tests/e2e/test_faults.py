@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.faults import Storm
-from tests.labeller import Labeller
-from tests.station.rig import burst
-from tests.support import Mosquitto, program, wait_for, wildsift
+from testkit.faults import Storm
+from testkit.frames import burst
+from testkit.labeller import Labeller
+from testkit.support import Mosquitto, program, wait_for, wildsift
 from wildsift.station.db.status import read_status
 
 

@@ -6,9 +6,9 @@ import shutil
 import time
 from contextlib import closing
 
-from tests.labeller import Labeller
-from tests.station.rig import sha
-from tests.support import wait_for
+from testkit.frames import sha
+from testkit.labeller import Labeller
+from testkit.support import wait_for
 from wildsift.station.db.records import read_records
 from wildsift.station.db.status import read_status
 

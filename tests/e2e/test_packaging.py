@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from tests.support import ROOT, missing, program, wait_for
+from testkit.support import ROOT, missing, program, wait_for
 from wildsift.demo.simulator import draw_burst
 
 

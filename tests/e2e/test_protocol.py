@@ -7,8 +7,8 @@ import subprocess
 
 from PIL import Image
 
-from tests.station.rig import burst
-from tests.support import ROOT, program, wait_for
+from testkit.frames import burst
+from testkit.support import ROOT, program, wait_for
 from wildsift.core.records import Record
 from wildsift.mqtt.messages import CameraHealth, Interval, Json, ModelReport
 from wildsift.station.db.records import read_records

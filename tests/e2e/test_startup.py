@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support import wildsift
+from testkit.support import wildsift
 from wildsift.station.db.store import Store
 
 

@@ -8,7 +8,7 @@ import jsonschema
 from referencing import Registry, Resource
 from referencing.jsonschema import DRAFT4
 
-from tests.support import missing
+from testkit.support import missing
 
 TABLES = ("deployments", "media", "observations")
 

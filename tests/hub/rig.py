@@ -10,8 +10,8 @@ from datetime import datetime, timedelta
 
 from PIL import Image
 
-from benchmarks.dashboard import Dashboard
-from tests.support import free_port, listening, wait_for
+from testkit.dashboard import Dashboard
+from testkit.support import free_port, listening, wait_for
 from wildsift.core.records import Record
 from wildsift.hub.access.accounts import set_user
 from wildsift.hub.server import run_hub

@@ -9,9 +9,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from benchmarks.dashboard import Dashboard
+from testkit.dashboard import Dashboard
+from testkit.support import ROOT, free_port, wait_for, wildsift
 from tests.hub.rig import PASSWORD, RunningHub, frame_id
-from tests.support import ROOT, free_port, wait_for, wildsift
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.access import accounts, certificates
 from wildsift.hub.server import run_hub

@@ -5,8 +5,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from testkit.support import wait_for
 from tests.hub.rig import PASSWORD, frame_id, preview, question, record, records
-from tests.support import wait_for
 from wildsift.mqtt.messages import CameraHealth, ModelReport, new_id
 
 

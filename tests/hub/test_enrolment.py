@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
+from testkit.support import free_port, listening, program, wait_for, wildsift
 from tests.hub.rig import ScriptedStation, frame_id, record, records
-from tests.support import free_port, listening, program, wait_for, wildsift
 from wildsift.hub.access import certificates
 from wildsift.hub.fleet.records import read_records
 from wildsift.mqtt.client import Link

@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from testkit.support import free_port, wait_for, wildsift
 from tests.hub.rig import START, RunningHub, ScriptedStation, frame_id, question, record, records
-from tests.support import free_port, wait_for, wildsift
 from wildsift.core.terms import DAY
 from wildsift.hub.access import enrolment
 from wildsift.hub.db.store import Store, reading

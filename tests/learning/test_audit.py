@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from benchmarks.audits import MISSES, SCHEDULES, SHAPES, audit, season
+from testkit.audits import MISSES, SCHEDULES, SHAPES, audit, season
 from wildsift.learning.audit import Audit, Census, animal_bursts_missed, draw, share_with_animal
 
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support import wildsift
+from testkit.support import wildsift
 from wildsift.core.errors import WildsiftError
 from wildsift.models import cache
 from wildsift.models.cache import ensure_model

@@ -1,8 +1,8 @@
 import threading
 from contextlib import closing
 
+from testkit.support import Mosquitto, wait_for
 from tests.station.rig import Rig
-from tests.support import Mosquitto, wait_for
 from wildsift.mqtt.client import Link
 from wildsift.mqtt.settings import BrokerSettings
 from wildsift.station.uplink.budget import CONNECTION_BYTES

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import wildsift
+from testkit.support import wildsift
 
 pytestmark = pytest.mark.usefixtures("remembering")
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from tests.support import wildsift
+from testkit.support import wildsift
 from wildsift.demo.simulator import draw_burst
 
 SITES = ["north", "<b>south"]

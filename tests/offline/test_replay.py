@@ -2,8 +2,8 @@ import json
 
 import numpy as np
 
-from benchmarks.resampled import rare_animals, real_bursts, replay_vectors
-from tests.support import wildsift
+from testkit.resampled import rare_animals, real_bursts, replay_vectors
+from testkit.support import wildsift
 from wildsift.offline.replay.outcome import describe
 from wildsift.offline.replay.season import Habits
 

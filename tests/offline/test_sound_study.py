@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.birdnet import birdnet_file
-from tests.support import wildsift
+from testkit.birdnet import birdnet_file
+from testkit.support import wildsift
 from wildsift.core.errors import WildsiftError
 from wildsift.formats.read.annotations import read_notes
 from wildsift.media.sound.embedder import SoundEmbedder

@@ -14,10 +14,11 @@ from pathlib import Path
 
 import pytest
 
+from testkit.frames import sha
+from testkit.support import wait_for, wildsift
 from tests.formats.validators import read_csv
 from tests.hub.rig import RunningHub, ScriptedStation
-from tests.station.rig import Rig, sha
-from tests.support import wait_for, wildsift
+from tests.station.rig import Rig
 from wildsift.hub.db import schema as hub_schema
 from wildsift.mqtt.messages import Question, Restore
 from wildsift.station.db import schema as station_schema

@@ -1,13 +1,8 @@
 """A real station with a hand-wound clock, and a test in the hub's place."""
 
-import functools
-import hashlib
 import os
-from datetime import datetime, timedelta
 
-import numpy as np
-
-from wildsift.demo.simulator import draw_burst
+from testkit.frames import burst, sha
 from wildsift.media.base import FunctionEmbedder
 from wildsift.mqtt.messages import Ack, Answer, parse_up
 from wildsift.station.db.status import read_status
@@ -17,17 +12,6 @@ from wildsift.station.station import Station
 from wildsift.system.settings import load_settings
 
 _SIGHTS = {}
-
-
-def sha(data):
-    return hashlib.sha256(data).hexdigest()
-
-
-@functools.cache
-def burst(number, animal, night=False):
-    """Simulated frames, each with `data` and a true `label`. Bursts are an hour apart."""
-    start = datetime(2026, 5, 1) + timedelta(hours=number)
-    return draw_burst(np.random.default_rng(number), start, night, animal)
 
 
 class Rig:

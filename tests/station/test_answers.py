@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from tests.station.rig import Rig, sha
+from testkit.frames import sha
+from tests.station.rig import Rig
 from tests.station.rig import burst as drawn
 from wildsift.mqtt.messages import Answer, Chunk, Fetch, Hello, Media, Question, Records
 from wildsift.mqtt.precedence import supersedes

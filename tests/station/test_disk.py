@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
-from tests.labeller import Labeller
+from testkit.labeller import Labeller
+from testkit.support import wait_for, wildsift
 from tests.station.rig import Rig
 from tests.station.test_quarantine import SHORT_OF_SPACE, discarding
-from tests.support import wait_for, wildsift
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Restore

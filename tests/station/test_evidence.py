@@ -4,10 +4,10 @@ import itertools
 
 import pytest
 
+from testkit.support import wildsift
 from tests.station.rig import Rig
 from tests.station.test_quarantine import SHORT_OF_SPACE, deletable, discarding
 from tests.station.test_questions import all_labels, answer_all, model
-from tests.support import wildsift
 from wildsift.core.terms import DAY
 from wildsift.formats.read.labels import read_labels
 from wildsift.mqtt.messages import Controls, Interval, ModelReport, Question

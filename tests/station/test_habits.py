@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.station.rig import Rig, burst, sha
+from testkit.frames import burst, sha
+from tests.station.rig import Rig
 from tests.station.test_quarantine import SHORT_OF_SPACE, deletable, discarding, unlabelled_discard
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY

@@ -7,7 +7,8 @@ from itertools import groupby
 import pytest
 from PIL import ExifTags, Image
 
-from tests.station.rig import Rig, burst, sha
+from testkit.frames import burst, sha
+from tests.station.rig import Rig
 from wildsift.core.errors import WildsiftError
 from wildsift.media.picture.decode import MAX_FILE_BYTES
 from wildsift.mqtt.messages import Records

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.station.rig import burst
+from testkit.frames import burst
 from tests.station.test_quarantine import SHORT_OF_SPACE, discarding, unlabelled_discard
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY

@@ -9,8 +9,8 @@ import random
 
 import pytest
 
+from testkit.frames import sha
 from tests.station.fleet import Fleet
-from tests.station.rig import sha
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Answer, Controls, Restore, new_id
 from wildsift.station.db.records import read_records

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from tests.station.rig import sha
+from testkit.frames import sha
 from wildsift.station.quarantine.moves import Move, bring_back, move_to_quarantine
 
 FRAME, NEWER = b"the frame", b"a newer picture of the same name"

@@ -6,10 +6,11 @@ import shutil
 
 import pytest
 
-from tests.station.rig import Rig, burst, sha
+from testkit.frames import burst, sha
+from testkit.support import wildsift
+from tests.station.rig import Rig
 from tests.station.test_moves import FRAME, NEWER, Disk, PowerCut
 from tests.station.test_quarantine import SHORT_OF_SPACE, discarding
-from tests.support import wildsift
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Restore
 from wildsift.station.db.lock import lock_state

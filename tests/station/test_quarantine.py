@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.station.rig import burst, sha
-from tests.support import wildsift
+from testkit.frames import burst, sha
+from testkit.support import wildsift
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Controls, ModelReport, Restore
 from wildsift.station.db.status import read_ledger

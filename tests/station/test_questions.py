@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from tests.station.rig import Rig, burst, sha
+from testkit.frames import burst, sha
+from tests.station.rig import Rig
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import ModelReport, Question
 from wildsift.station.questions.selector import BATCH, PATIENCE_S

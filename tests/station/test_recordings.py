@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.birdnet import birdnet_file
+from testkit.birdnet import birdnet_file
 from tests.station.rig import Rig
 from wildsift.core.terms import DAY
 from wildsift.media.sound.embedder import SoundEmbedder

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.station.rig import burst
+from testkit.frames import burst
 from wildsift.core.terms import DAY
 
 SHORT_OF_SPACE = {"discard.free_percent": 100, "discard.free_gigabytes": 1e6}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import wildsift
+from testkit.support import wildsift
 from wildsift.mqtt.messages import Interval, ModelReport
 from wildsift.station.db.store import Store
 from wildsift.station.uplink.budget import Budget

@@ -62,7 +62,7 @@ def test_a_motionless_animal_is_never_judged_empty(rows, embedded, retake, size)
     past = []
     vectors = watch(chunks(embedded, size), past)
     targets = np.array([-1.0 if row.label == "empty" else 1.0 for row in rows[:SEASON]])
-    lessons = TrainingSet.of(
+    training = TrainingSet.of(
         vectors, np.where(targets > 0, "animal", "empty"), np.arange(SEASON) // 5
     )
     policy = DiscardPolicy("default", training, vectors)

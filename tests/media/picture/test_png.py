@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.large import png
+from testkit.large import png
 from tests.media.picture.test_decode import GRAINY, saved
 from wildsift.media.picture.png import decode_png
 

@@ -4,7 +4,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from tests.support import wait_for
+from testkit.support import wait_for
 from wildsift.core.bursts import group_bursts, seconds
 from wildsift.demo.simulator import BACKLOG_BURSTS, FRAMES_A_BURST, draw_burst, simulate_camera
 from wildsift.media.picture.decode import capture_time

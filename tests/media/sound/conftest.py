@@ -1,6 +1,6 @@
 import pytest
 
-from tests.birdnet import birdnet_file
+from testkit.birdnet import birdnet_file
 from wildsift.media.sound.embedder import SoundEmbedder
 
 

@@ -11,7 +11,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tests.birdnet import birdnet_file
+from testkit.birdnet import birdnet_file
 from wildsift.core.errors import WildsiftError
 from wildsift.learning.species.sound import SpeciesModel
 from wildsift.media.sound.decode import read_span

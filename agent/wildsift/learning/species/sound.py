@@ -73,9 +73,7 @@ class SpeciesModel:
             for row in self.probabilities(chunk, species):
                 found = np.argsort(-row, kind="stable")[:MAX_DETECTIONS]
                 found = found[row[found] >= THRESHOLD]
-                detections.append(
-                    {species[i]: round(float(row[i]), 3) for i in found}
-                )
+                detections.append({species[i]: round(float(row[i]), 3) for i in found})
         return detections
 
     def probabilities(self, vectors: Floats, species: Sequence[str]) -> Floats:

@@ -7,9 +7,9 @@ import time
 from collections import Counter
 from contextlib import closing
 
-from tests.labeller import Labeller
-from tests.station.rig import burst, sha
-from tests.support import WILDSIFT, Mosquitto, wait_for
+from testkit.frames import burst, sha
+from testkit.labeller import Labeller
+from testkit.support import WILDSIFT, Mosquitto, wait_for
 from wildsift.station.db.status import read_status
 
 CONFIG = """

@@ -7,7 +7,7 @@ from contextlib import suppress
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from tests.support import wait_for
+from testkit.support import wait_for
 
 
 class Labeller:

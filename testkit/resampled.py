@@ -82,15 +82,15 @@ def replay_vectors(
             arrivals.append(Arrival(seconds, "camera", files))
 
         settings = StationSettings(cameras=[Path(scratch)], method=method)
-        real_eye = load_embedders(settings)["picture"]
-        blank = real_eye.embed(picture.getvalue())
+        embedder = load_embedders(settings)["picture"]
+        blank = embedder.embed(picture.getvalue())
 
-        def look(data: bytes) -> FrameFeatures:
+        def embed(data: bytes) -> FrameFeatures:
             return replace(blank, light="color", flaw=None, width=int.from_bytes(data[-4:]))
 
-        def describe_burst(sights: Sequence[FrameFeatures], *_: object) -> list[Description]:
-            vectors = (shots[sight.width].vector.astype(np.float32) for sight in sights)
+        def describe_burst(burst: Sequence[FrameFeatures], *_: object) -> list[Description]:
+            vectors = (shots[frame.width].vector.astype(np.float32) for frame in burst)
             return [Description(vector, None, None) for vector in vectors]
 
         with patch("wildsift.station.ingest.background.describe_burst", describe_burst):
-            return replay(arrivals, settings, FunctionEmbedder("resampled", look), habits, seed)
+            return replay(arrivals, settings, FunctionEmbedder("resampled", embed), habits, seed)

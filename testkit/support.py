@@ -1,4 +1,4 @@
-"""Real parts for tests: data, programs, a broker and the command line."""
+"""Real parts: data, programs, a broker and the command line."""
 
 import os
 import shutil
