@@ -17,7 +17,7 @@ from packaging.requirements import Requirement
 
 from testkit.support import wait_for
 from wildsift.core.errors import WildsiftError
-from wildsift.hub.fleet.records import read_records
+from wildsift.hub.db.records import read_records
 from wildsift.models.cache import ensure_model
 
 WORK = Path("build/arm").absolute()

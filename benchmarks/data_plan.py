@@ -18,7 +18,7 @@ from pathlib import Path
 
 from testkit.support import WILDSIFT, free_port, listening, wait_for
 from wildsift.core.errors import WildsiftError
-from wildsift.hub.fleet.records import read_records
+from wildsift.hub.db.records import read_records
 from wildsift.station.db.status import read_status
 from wildsift.system.folders import media_files
 

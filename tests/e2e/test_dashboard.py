@@ -10,7 +10,7 @@ from testkit.birdnet import birdnet_file
 from testkit.frames import burst, sha
 from testkit.support import wait_for
 from tests.hub.rig import on_disk
-from wildsift.hub.fleet.records import read_records as hub_records
+from wildsift.hub.db.records import read_records as hub_records
 from wildsift.station.db.records import read_records
 
 PHONE = {"viewport": {"width": 390, "height": 664}, "is_mobile": True, "has_touch": True}
@@ -39,8 +39,8 @@ def small_camera(root):
     return camera
 
 
-def on_desk(page, other_than=None):
-    desk = page.locator(f"#desk[data-key]:not([data-key='north/{other_than}'])")
+def on_screen(page, other_than=None):
+    desk = page.locator(f"#viewer[data-key]:not([data-key='north/{other_than}'])")
     return desk.get_attribute("data-key", timeout=SLOW).removeprefix("north/")
 
 
@@ -67,11 +67,11 @@ def test_labelling_undo_an_original_and_a_restore(
     wait_for(lambda: len(list(hub_records(hub.state))) == len(files), 240)
 
     page = hub.open(browser)
-    frame = on_desk(page)
+    frame = on_screen(page)
     # The labels below are untrue, and on an audited day frame they would rightly end discarding.
     while int(files[frame].name[:2]) < 40:
         page.keyboard.press("l")
-        frame = on_desk(page, other_than=frame)
+        frame = on_screen(page, other_than=frame)
     page.keyboard.press("o")
     expect(page.locator("#stage img")).to_have_attribute(
         "src", f"/media/north/{frame}/original", timeout=SLOW
@@ -86,12 +86,12 @@ def test_labelling_undo_an_original_and_a_restore(
     assert recorded(state, frame).labelled_by == "tester"
     page.keyboard.press("z")
     wait_for(lambda: recorded(state, frame).label != "vehicle")
-    assert on_desk(page) == frame
+    assert on_screen(page) == frame
     assert page.errors == []
     page.context.close()
 
     phone = hub.open(browser, f"/frames/north/{frame}", **PHONE)
-    on_desk(phone)
+    on_screen(phone)
     assert on_disk(hub.state, originals[frame])
     phone.get_by_role("button", name="Person").tap()
     expect(phone.get_by_text("The hub keeps no picture")).to_be_visible()
@@ -101,7 +101,7 @@ def test_labelling_undo_an_original_and_a_restore(
     phone.goto("/stations/north")
     phone.get_by_role("link", name="Set aside").tap()
     phone.locator(".tile img").first.tap(timeout=SLOW)
-    aside = on_desk(phone)
+    aside = on_screen(phone)
     assert not files[aside].exists()
     phone.get_by_role("button", name="Restore this burst").tap()
     expect(phone.locator("#verdict")).to_contain_text("Applied by the station", timeout=SLOW)
@@ -122,9 +122,9 @@ def test_labelling_on_a_phone_needs_no_scrolling(tmp_path, model_file, hub, brow
     state = start_station(small_camera(tmp_path), burst_seconds=2)
 
     phone = hub.open(browser, **PHONE)
-    frame = on_desk(phone)
+    frame = on_screen(phone)
     expect(phone.locator("#stage img")).to_be_in_viewport(ratio=1)
-    for button in phone.locator("#desk button:visible, .last button:visible").all():
+    for button in phone.locator("#viewer button:visible, .last button:visible").all():
         expect(button).to_be_in_viewport(ratio=1)
         assert button.bounding_box()["height"] >= 44
     phone.get_by_role("button", name="Animal").tap()
@@ -142,7 +142,7 @@ def test_a_recording_is_heard_and_its_answer_changes_the_model(
     state = start_station(recorder, sound_model=str(birdnet_file()))
 
     page = hub.open(browser)
-    frame = on_desk(page)
+    frame = on_screen(page)
     expect(page.get_by_alt_text("Spectrogram")).to_be_visible()
     page.keyboard.press("Space")
     page.wait_for_function("() => parseFloat(document.querySelector('.cursor').style.left) > 0")
@@ -159,13 +159,13 @@ def test_a_recording_is_heard_and_its_answer_changes_the_model(
     wait_for(lambda: set(recorded(state, frame).species) == {first, second, "Garden gate"})
     wait_for(lambda: "Garden gate" in recorded(state, frame).detections)
 
-    voice = on_desk(page, other_than=frame)
+    voice = on_screen(page, other_than=frame)
     clip = hub.client().get(f"/media/north/{voice}/clip")
     assert clip.headers["Content-Type"] == "audio/ogg"
     assert on_disk(hub.state, clip.body)
     page.keyboard.press("h")
     wait_for(lambda: not on_disk(hub.state, clip.body))
-    quiet = on_desk(page, other_than=voice)
+    quiet = on_screen(page, other_than=voice)
     expect(page.locator("#badge")).to_be_hidden()
     page.keyboard.press("n")
     wait_for(lambda: recorded(state, quiet).label == "empty")

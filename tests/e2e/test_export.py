@@ -7,7 +7,7 @@ from PIL import Image
 
 from testkit.support import wait_for, wildsift
 from tests.formats.validators import read_csv, valid_camtrap, valid_coco, valid_megadetector
-from wildsift.hub.fleet.records import read_records
+from wildsift.hub.db.records import read_records
 
 CAMERA = "Forêt noire, nord"
 # Summer time began in Berlin on 29 March 2026. The camera's clock is 90 s slow.

@@ -59,7 +59,9 @@ def test_a_key_in_the_browser_changes_the_model(data, model_file, browser, launc
     link = wait_for(lambda: re.search(r"http://\S+key=\S+", run.log.read_text()))[0]
     with closing(browser.new_page()) as page:
         page.goto(link)
-        frame = page.wait_for_selector("#desk[data-key]", timeout=90_000).get_attribute("data-key")
+        frame = page.wait_for_selector("#viewer[data-key]", timeout=90_000).get_attribute(
+            "data-key"
+        )
         page.wait_for_function("() => document.querySelector('#stage img')?.naturalWidth > 0")
         before = {model["model"] for model in read_status(state)["models"]}
         page.keyboard.press("a")

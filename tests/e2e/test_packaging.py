@@ -64,7 +64,7 @@ def test_installed_copy_runs_the_loop(source, tmp_path, model_file, browser):
         link = wait_for(lambda: re.search(r"http://\S+key=\S+", log.read_text()))[0]
         with browser.new_page() as page:
             page.goto(link)
-            page.wait_for_selector("#desk[data-key]", timeout=90_000)
+            page.wait_for_selector("#viewer[data-key]", timeout=90_000)
             page.wait_for_selector("#stage img")
             page.keyboard.press("e")
             wait_for(lambda: json.loads(run(command, "status", "--json", **away))["labels"])

@@ -67,13 +67,13 @@ def test_a_link_to_a_page_survives_the_login(hub, page):
 
 def test_attempts_are_limited_for_a_while(tmp_path):
     accounts.set_user(tmp_path, "tester", PASSWORD)
-    door = accounts.Authenticator(tmp_path)
+    authenticator = accounts.Authenticator(tmp_path)
     for _ in range(5):
-        assert door.check("tester", "wrong", "here", 0) is None
+        assert authenticator.check("tester", "wrong", "here", 0) is None
     with pytest.raises(accounts.LockedOutError):
-        door.check("TESTER", PASSWORD, "here", 1)
-    assert door.check("tester", PASSWORD, "there", 1) == "tester"
-    assert door.check("tester", PASSWORD, "here", accounts.LOCKOUT_S + 1) == "tester"
+        authenticator.check("TESTER", PASSWORD, "here", 1)
+    assert authenticator.check("tester", PASSWORD, "there", 1) == "tester"
+    assert authenticator.check("tester", PASSWORD, "here", accounts.LOCKOUT_S + 1) == "tester"
 
 
 def test_requests_from_other_sites_and_oversized_ones_are_refused(hub, client):

@@ -1,4 +1,4 @@
-"""The labelling desk in Chromium, with a scripted station."""
+"""The dashboard in Chromium, with a scripted station."""
 
 import zipfile
 
@@ -25,7 +25,7 @@ def open_page(hub, browser):
 
 
 def shows(page, number):
-    expect(page.locator("#desk")).to_have_attribute("data-key", f"north/{frame_id(number)}")
+    expect(page.locator("#viewer")).to_have_attribute("data-key", f"north/{frame_id(number)}")
 
 
 def labels(station):
@@ -38,7 +38,7 @@ def test_keys_species_undo_and_later(station, open_page):
     page = open_page()
     expect(page.get_by_text("Nothing to label")).to_be_visible()
     station.send(*(m for n in range(6) for m in (question(n, value=1 - n / 9), preview(n))))
-    page.wait_for_selector("#desk[data-key]")
+    page.wait_for_selector("#viewer[data-key]")
     page.reload()
 
     shows(page, 0)

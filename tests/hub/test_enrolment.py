@@ -7,7 +7,7 @@ import pytest
 from testkit.support import free_port, listening, program, wait_for, wildsift
 from tests.hub.rig import ScriptedStation, frame_id, record, records
 from wildsift.hub.access import certificates
-from wildsift.hub.fleet.records import read_records
+from wildsift.hub.db.records import read_records
 from wildsift.mqtt.client import Link
 from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.topics import topic

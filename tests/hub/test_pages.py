@@ -17,9 +17,9 @@ from testkit.support import free_port, wait_for, wildsift
 from tests.hub.rig import START, RunningHub, ScriptedStation, frame_id, question, record, records
 from wildsift.core.terms import DAY
 from wildsift.hub.access import enrolment
+from wildsift.hub.db.records import read_records
 from wildsift.hub.db.store import Store, reading
 from wildsift.hub.fleet import status, webhook
-from wildsift.hub.fleet.records import read_records
 from wildsift.hub.settings import AlertSettings, StorageSettings
 from wildsift.hub.sync.inbox import Inbox
 from wildsift.mqtt.client import Incoming

@@ -5,10 +5,9 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+from wildsift.hub.db import frames, labels, requests
 from wildsift.hub.db.store import Store
-from wildsift.hub.labelling import labels
 from wildsift.hub.settings import StorageSettings
-from wildsift.hub.sync import frames, requests
 from wildsift.hub.sync.inbox import Inbox
 from wildsift.mqtt.client import Incoming
 from wildsift.mqtt.messages import Controls, new_id, parse_down

@@ -7,7 +7,7 @@ import pytest
 from tests.station.fleet import Fleet
 from tests.station.rig import Rig
 from wildsift.core.terms import DAY
-from wildsift.hub.fleet.records import read_records
+from wildsift.hub.db.records import read_records
 from wildsift.mqtt.messages import Answer
 from wildsift.station.db.records import read_records as read_station_records
 from wildsift.station.uplink.identity import client_id, instance_id

@@ -54,7 +54,7 @@ def export(
     if not hub and _means_station(state):
         from wildsift.station.db.records import read_deployments, read_records
     elif (state / HUB_FILE).exists() or hub:
-        from wildsift.hub.fleet.records import read_deployments, read_records
+        from wildsift.hub.db.records import read_deployments, read_records
     else:
         raise WildsiftError(f"There is no {STATION_FILE} or {HUB_FILE} in {state}. Check --state.")
     if out.resolve() in (state.resolve() / STATION_FILE, state.resolve() / HUB_FILE):

@@ -7,8 +7,8 @@ import sqlite3
 
 from wildsift.core.records import Record
 from wildsift.core.terms import DAY
+from wildsift.hub.db import frames, requests
 from wildsift.hub.db.store import Database
-from wildsift.hub.sync import frames, requests
 from wildsift.mqtt.messages import (
     MAX_FRAMES_A_MESSAGE,
     Answer,

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.access.broker import broker_for, lacks_broker
 from wildsift.hub.access.enrolment import own_address, revoked_stations
+from wildsift.hub.db import labels, questions
 from wildsift.hub.db.store import Database, Store
-from wildsift.hub.labelling import labels, questions
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.inbox import Inbox
 from wildsift.mqtt.client import Link

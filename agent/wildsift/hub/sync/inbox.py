@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from wildsift.hub.db import frames, media, questions, requests, species
 from wildsift.hub.db.store import Database
-from wildsift.hub.labelling import questions, species
 from wildsift.hub.settings import StorageSettings
-from wildsift.hub.sync import catch_up, frames, media, requests
+from wildsift.hub.sync import catch_up
 from wildsift.mqtt.client import Incoming
 from wildsift.mqtt.messages import (
     Ack,

@@ -7,15 +7,13 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Form, HTTPException, Response
 
 from wildsift.core.terms import Light
+from wildsift.hub.db import cameras, frames, media, questions, requests
+from wildsift.hub.db.cameras import Camera, Shelf
 from wildsift.hub.db.store import Database
-from wildsift.hub.fleet import cameras
-from wildsift.hub.fleet.cameras import Camera, Shelf
-from wildsift.hub.labelling import questions
-from wildsift.hub.sync import frames, media, requests
-from wildsift.hub.web import cards
+from wildsift.hub.labelling import cards
 from wildsift.hub.web.context import (
-    Visit,
-    Visiting,
+    Context,
+    RequestContext,
     check_not_revoked,
     find_changeable,
     find_frame,
@@ -62,15 +60,15 @@ Viewing = Annotated[View, Depends()]
 
 
 @router.get("/stations/{name}/frames")
-def shelf_page(visit: Visiting, view: Viewing) -> Response:
-    db, status = visit.db, visit.station(view.camera.station)
+def shelf_page(ctx: Context, view: Viewing) -> Response:
+    db, status = ctx.db, ctx.station(view.camera.station)
     if not (medium := media_of(db, status).get(view.camera.camera)):
         raise HTTPException(404, "This station has no such camera.")
     rows = view.rows(db, extra=1)
-    tiles = [_tile(visit, row) for row in rows[:FRAMES_PER_PAGE]]
+    tiles = [_tile(ctx, row) for row in rows[:FRAMES_PER_PAGE]]
     animals = view.shelf == "animals" and medium == "picture"
-    return visit.page(
-        "shelf.html",
+    return ctx.page(
+        "frames.html",
         station=status,
         view=view,
         medium=medium,
@@ -84,28 +82,28 @@ def shelf_page(visit: Visiting, view: Viewing) -> Response:
 
 @router.post("/stations/{name}/frames/fetch")
 def fetch_previews(
-    visit: Visiting, view: Viewing, bursts: Annotated[bool, Form()] = False
+    ctx: Context, view: Viewing, bursts: Annotated[bool, Form()] = False
 ) -> Response:
     if bursts:
-        rows = cameras.unseen_animal_bursts(visit.db, view.camera, MAX_BULK)
+        rows = cameras.unseen_animal_bursts(ctx.db, view.camera, MAX_BULK)
     else:
-        rows = [row for row in view.rows(visit.db) if _tile(visit, row)["fetchable"]]
-    with visit.writing() as db:
+        rows = [row for row in view.rows(ctx.db) if _tile(ctx, row)["fetchable"]]
+    with ctx.writing() as db:
         check_not_revoked(db, view.camera.station)
-        requests.fetch(db, rows, "preview", visit.person, visit.now)
+        requests.fetch(db, rows, "preview", ctx.person, ctx.now)
     return see(view.url())
 
 
 @router.post("/frames/{station}/{frame}/restore")
-def restore(visit: Visiting, station: str, frame: str) -> Response:
-    with visit.writing() as db:
-        requests.restore(db, find_changeable(db, station, frame), visit.person, visit.now)
+def restore(ctx: Context, station: str, frame: str) -> Response:
+    with ctx.writing() as db:
+        requests.restore(db, find_changeable(db, station, frame), ctx.person, ctx.now)
     return see(f"/frames/{station}/{frame}")
 
 
 @router.get("/frames/{station}/{frame}")
-def frame_page(visit: Visiting, station: str, frame: str) -> Response:
-    db = visit.db
+def frame_page(ctx: Context, station: str, frame: str) -> Response:
+    db = ctx.db
     row = find_frame(db, station, frame)
     history = []
     for entry in db.execute(
@@ -118,22 +116,22 @@ def frame_page(visit: Visiting, station: str, frame: str) -> Response:
         "SELECT * FROM frames WHERE station = ? AND burst = ? ORDER BY taken, id LIMIT ?",
         (station, row["burst"], FRAMES_PER_PAGE),
     ).fetchall()
-    return visit.page(
+    return ctx.page(
         "frame.html",
-        tile=_tile(visit, row),
+        tile=_tile(ctx, row),
         history=history,
-        burst=[_tile(visit, other) for other in burst],
+        burst=[_tile(ctx, other) for other in burst],
         back=View(station, row["camera"]),
     )
 
 
-def _tile(visit: Visit, row: sqlite3.Row) -> dict[str, Any]:
-    db = visit.db
+def _tile(ctx: RequestContext, row: sqlite3.Row) -> dict[str, Any]:
+    db = ctx.db
     record = frames.record_of(db, row)
     asked = questions.is_asked(db, row)
     pictured = "preview" in media.parts(db, row["id"])
     restore = "SELECT * FROM requests WHERE frame_id = ? AND kind = 'restore'"
-    coming, refusal = requests.fetches(db, row["id"], visit.now).get("preview", (False, None))
+    coming, refusal = requests.fetches(db, row["id"], ctx.now).get("preview", (False, None))
     gone = record.place in ("deleted", "gone") and not asked
     label = cards.label_words(db, record.medium, record.label, record.species)
     return {

@@ -13,12 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wildsift.hub.access.accounts import Authenticator
 from wildsift.hub.access.broker import lacks_broker
+from wildsift.hub.db import frames
 from wildsift.hub.db.store import Database, Store, reading
 from wildsift.hub.fleet import words
 from wildsift.hub.fleet.status import Status, survey
 from wildsift.hub.labelling import queue
 from wildsift.hub.settings import HubSettings
-from wildsift.hub.sync import frames
 from wildsift.hub.sync.exchange import Exchange
 from wildsift.hub.web.link import OneTimeLink
 
@@ -53,7 +53,7 @@ class Hub:
 
 
 @dataclass(frozen=True)
-class Visit:
+class RequestContext:
     """One request by someone who is logged in."""
 
     hub: Hub
@@ -126,10 +126,12 @@ def check_not_revoked(db: Database, station: str) -> None:
         raise HTTPException(409, "This station is revoked, or has not connected yet.")
 
 
-def _visit(request: Request) -> Iterator[Visit]:
+def _context(request: Request) -> Iterator[RequestContext]:
     hub: Hub = request.app.state.hub
     with reading(hub.settings.state) as db:
-        yield Visit(hub, db, request.state.person, request.cookies[hub.cookie], time.time())
+        yield RequestContext(
+            hub, db, request.state.person, request.cookies[hub.cookie], time.time()
+        )
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+Context = Annotated[RequestContext, Depends(_context)]

@@ -17,8 +17,8 @@ from wildsift.core.records import Deployment
 from wildsift.formats.read import deployments as deployment_table
 from wildsift.formats.read.project import CaptureMethod, Project, SamplingDesign
 from wildsift.formats.write.export import FORMATS, find_format, write_export
-from wildsift.hub.fleet.records import read_deployments, read_records
-from wildsift.hub.web.context import Visiting
+from wildsift.hub.db.records import read_deployments, read_records
+from wildsift.hub.web.context import Context
 
 router = APIRouter()
 
@@ -30,20 +30,20 @@ class Order(Project):
 
 
 @router.get("/export")
-def export_page(visit: Visiting) -> Response:
-    return visit.page(
+def export_page(ctx: Context) -> Response:
+    return ctx.page(
         "export.html",
         formats=FORMATS,
-        anything=visit.db.execute("SELECT 1 FROM frames").fetchone(),
+        anything=ctx.db.execute("SELECT 1 FROM frames").fetchone(),
         designs=get_args(SamplingDesign),
         methods=get_args(CaptureMethod),
     )
 
 
 @router.post("/api/export")
-def download(visit: Visiting, order: Order) -> Response:
+def download(ctx: Context, order: Order) -> Response:
     kind = find_format(order.format)
-    state, station = visit.hub.settings.state, order.station and visit.station(order.station).name
+    state, station = ctx.hub.settings.state, order.station and ctx.station(order.station).name
     records, deployments = read_records(state, station), read_deployments(state, station)
     folder = Path(tempfile.mkdtemp(prefix="wildsift-"))
     out = folder / f"{station or 'wildsift'}-{order.format}-{date.today()}{kind.suffix}"

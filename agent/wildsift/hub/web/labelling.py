@@ -7,10 +7,9 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from wildsift.core.records import Record
 from wildsift.core.terms import Label, Medium
-from wildsift.hub.labelling import labels, queue, species
-from wildsift.hub.sync import frames, media, requests
-from wildsift.hub.web import cards
-from wildsift.hub.web.context import Visiting, find_changeable, find_frame
+from wildsift.hub.db import frames, labels, media, requests, species
+from wildsift.hub.labelling import cards, queue
+from wildsift.hub.web.context import Context, find_changeable, find_frame
 from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.topics import StationName
 
@@ -34,35 +33,35 @@ class Given(BaseModel):
 
 
 @router.get("/")
-def labelling_page(visit: Visiting, station: str | None = None) -> Response:
-    return visit.page("label.html", only=station and visit.station(station))
+def labelling_page(ctx: Context, station: str | None = None) -> Response:
+    return ctx.page("label.html", only=station and ctx.station(station))
 
 
 @router.post("/api/next")
-def next_cards(visit: Visiting, wish: Wish) -> dict[str, Any]:
-    db = visit.db
+def next_cards(ctx: Context, wish: Wish) -> dict[str, Any]:
+    db = ctx.db
     found = (frames.find(db, *key.partition("/")[::2]) for key in dict.fromkeys(wish.held))
     held = [frame for frame in found if frame]
-    kept, new = visit.hub.queue.take(db, visit.session, held, wish.more, visit.now, wish.station)
+    kept, new = ctx.hub.queue.take(db, ctx.session, held, wish.more, ctx.now, wish.station)
     rows = (db.execute("SELECT * FROM frames WHERE id = ?", (id_,)).fetchone() for id_ in new)
     return {
         "held": [cards.key(frame) for frame in kept],
-        "cards": [cards.card(db, frame, visit.now) for frame in rows],
+        "cards": [cards.card(db, frame, ctx.now) for frame in rows],
         "waiting": queue.waiting(db, wish.station),
     }
 
 
 @router.get("/api/frames/{station}/{frame}")
-def one_card(visit: Visiting, station: str, frame: str) -> dict[str, Any]:
-    return cards.card(visit.db, find_frame(visit.db, station, frame), visit.now)
+def one_card(ctx: Context, station: str, frame: str) -> dict[str, Any]:
+    return cards.card(ctx.db, find_frame(ctx.db, station, frame), ctx.now)
 
 
 @router.post("/api/frames/{station}/{frame}/label")
-def give_label(visit: Visiting, station: str, frame: str, given: Given) -> dict[str, Any]:
-    with visit.writing() as db:
+def give_label(ctx: Context, station: str, frame: str, given: Given) -> dict[str, Any]:
+    with ctx.writing() as db:
         row = find_changeable(db, station, frame)
         names = species.resolve(db, row["medium"], given.species)
-        answer = labels.give(db, row, given.label, names, visit.person, visit.now)
+        answer = labels.give(db, row, given.label, names, ctx.person, ctx.now)
         return {
             "id": answer.id,
             "label": cards.label_words(db, row["medium"], answer.label, answer.species),
@@ -72,39 +71,39 @@ def give_label(visit: Visiting, station: str, frame: str, given: Given) -> dict[
 
 @router.post("/api/frames/{station}/{frame}/undo")
 def undo_label(
-    visit: Visiting, station: str, frame: str, id: Annotated[str, Body(embed=True)]
+    ctx: Context, station: str, frame: str, id: Annotated[str, Body(embed=True)]
 ) -> None:
-    with visit.writing() as db:
-        labels.undo(db, find_changeable(db, station, frame), id, visit.person, visit.now)
+    with ctx.writing() as db:
+        labels.undo(db, find_changeable(db, station, frame), id, ctx.person, ctx.now)
 
 
 @router.post("/api/frames/{station}/{frame}/fetch/{part}")
 def fetch(
-    visit: Visiting, station: str, frame: str, part: Literal["preview", "original"]
+    ctx: Context, station: str, frame: str, part: Literal["preview", "original"]
 ) -> dict[str, Any]:
-    with visit.writing() as db:
+    with ctx.writing() as db:
         row = find_changeable(db, station, frame)
         if part == "original" and row["medium"] == "sound":
             raise HTTPException(409, "Whole recordings stay on the station.")
-        requests.fetch(db, [row], part, visit.person, visit.now)
-        return cards.card(db, row, visit.now)
+        requests.fetch(db, [row], part, ctx.person, ctx.now)
+        return cards.card(db, row, ctx.now)
 
 
 @router.get("/api/species/{medium}")
-def species_names(visit: Visiting, medium: Medium) -> list[tuple[str, str | None]]:
-    return list(species.known(visit.db, medium).items())
+def species_names(ctx: Context, medium: Medium) -> list[tuple[str, str | None]]:
+    return list(species.known(ctx.db, medium).items())
 
 
 @router.get("/media/{station}/{frame}/{part}")
-def media_file(visit: Visiting, station: str, frame: str, part: str) -> Response:
-    if (payload := media.read(visit.db, find_frame(visit.db, station, frame)["id"], part)) is None:
+def media_file(ctx: Context, station: str, frame: str, part: str) -> Response:
+    if (payload := media.read(ctx.db, find_frame(ctx.db, station, frame)["id"], part)) is None:
         raise HTTPException(404, "The hub does not have this.")
     return Response(payload, media_type=media.content_type(part, payload))
 
 
 @router.get("/labels")
-def history_page(visit: Visiting, page: Page = 1) -> Response:
-    db = visit.db
+def history_page(ctx: Context, page: Page = 1) -> Response:
+    db = ctx.db
     rows = db.execute(
         "SELECT frames.*, answer, at, state, reason FROM labels JOIN frames ON frames.id = frame_id"
         " WHERE state != 'replaced' AND json_extract(answer, '$.label') NOT NULL"
@@ -126,4 +125,4 @@ def history_page(visit: Visiting, page: Page = 1) -> Response:
                 "pictured": "preview" in media.parts(db, row["id"]),
             }
         )
-    return visit.page("labels.html", entries=entries, page=page, more=len(rows) > LABELS_PER_PAGE)
+    return ctx.page("labels.html", entries=entries, page=page, more=len(rows) > LABELS_PER_PAGE)

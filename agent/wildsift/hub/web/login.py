@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from wildsift.hub.access import accounts
-from wildsift.hub.web.context import Hub, Visiting, render, see
+from wildsift.hub.web.context import Context, Hub, render, see
 
 router = APIRouter()
 
@@ -46,12 +46,12 @@ def log_in(request: Request, name: Field = "", password: Field = "", then: Field
 
 
 @router.post("/logout")
-def log_out(visit: Visiting) -> Response:
-    with visit.writing() as db:
-        accounts.close_session(db, visit.session)
-    visit.hub.queue.take(visit.db, visit.session, [], 0, visit.now)
+def log_out(ctx: Context) -> Response:
+    with ctx.writing() as db:
+        accounts.close_session(db, ctx.session)
+    ctx.hub.queue.take(ctx.db, ctx.session, [], 0, ctx.now)
     response = see("/login")
-    response.delete_cookie(visit.hub.cookie)
+    response.delete_cookie(ctx.hub.cookie)
     return response
 
 

@@ -6,13 +6,11 @@ from fastapi import APIRouter, Form, Response
 from markupsafe import Markup
 
 from wildsift.core.terms import Light, Medium
+from wildsift.hub.db import cameras, requests, species
+from wildsift.hub.db.cameras import Camera, Daily
 from wildsift.hub.db.store import Database
-from wildsift.hub.fleet import cameras
-from wildsift.hub.fleet.cameras import Camera, Daily
 from wildsift.hub.fleet.status import Status
-from wildsift.hub.labelling import species
-from wildsift.hub.sync import requests
-from wildsift.hub.web.context import Visiting, check_not_revoked, see
+from wildsift.hub.web.context import Context, check_not_revoked, see
 from wildsift.hub.web.labelling import Page
 from wildsift.mqtt.messages import Controls, ModelReport
 from wildsift.results.plots import Line, bar_chart, line_chart
@@ -26,21 +24,21 @@ _SHELF_NAMES = {"kept": "Kept", "aside": "Set aside", "asked": "Asked"}
 
 
 @router.get("/stations")
-def fleet_page(visit: Visiting, find: str = "", page: Page = 1) -> Response:
-    fleet = visit.fleet()
+def fleet_page(ctx: Context, find: str = "", page: Page = 1) -> Response:
+    fleet = ctx.fleet()
     found = [status for status in fleet if find.strip().lower() in status.name.lower()]
     end = page * STATIONS_PER_PAGE
     shown = found[end - STATIONS_PER_PAGE : end]
-    return visit.page("fleet.html", fleet, shown=shown, find=find, page=page, more=len(found) > end)
+    return ctx.page("fleet.html", fleet, shown=shown, find=find, page=page, more=len(found) > end)
 
 
 @router.get("/stations/{name}")
-def station_page(visit: Visiting, name: str, camera: str | None = None) -> Response:
-    db, status = visit.db, visit.station(name)
+def station_page(ctx: Context, name: str, camera: str | None = None) -> Response:
+    db, status = ctx.db, ctx.station(name)
     media = media_of(db, status)
     camera = camera if camera in media else next(iter(media), None)
     request = requests.last_controls(db, name)
-    return visit.page(
+    return ctx.page(
         "station.html",
         station=status,
         media=media,
@@ -55,7 +53,7 @@ def station_page(visit: Visiting, name: str, camera: str | None = None) -> Respo
 
 @router.post("/stations/{name}/controls")
 def change_controls(
-    visit: Visiting,
+    ctx: Context,
     name: str,
     questions_per_day: Annotated[int | None, Form(ge=0, le=100_000)] = None,
     megabytes_per_day: Annotated[float | None, Form(ge=0.1, le=1e6)] = None,
@@ -66,9 +64,9 @@ def change_controls(
         megabytes_per_day=megabytes_per_day,
         discarding_paused=paused,
     )
-    with visit.writing() as db:
+    with ctx.writing() as db:
         check_not_revoked(db, name)
-        requests.control(db, name, controls, visit.person, visit.now)
+        requests.control(db, name, controls, ctx.person, ctx.now)
     return see(f"/stations/{name}#controls")
 
 

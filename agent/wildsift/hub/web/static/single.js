@@ -1,7 +1,7 @@
 // The page of one frame, where a label can be given, corrected or withdrawn.
 
 import { $, api } from "./common.js";
-import * as desk from "./desk.js";
+import * as viewer from "./viewer.js";
 import { refresh } from "./live.js";
 
 const { key, species, given } = $("frame").dataset;
@@ -21,16 +21,16 @@ async function label(card, label, species) {
     await api(`frames/${key}/label`, { label, species });
     $("last").hidden = true;
     mark(label);
-    await Promise.all([refresh(), desk.update(card, await api(`frames/${key}`))]);
+    await Promise.all([refresh(), viewer.update(card, await api(`frames/${key}`))]);
   } catch (error) {
     fail(error);
   }
 }
 
 mark(given);
-Object.assign(desk.handlers, { answer: label, fail });
+Object.assign(viewer.handlers, { answer: label, fail });
 api(`frames/${key}`).then((card) => {
-  desk.show(desk.load(Object.assign(card, { chosen: JSON.parse(species) })));
+  viewer.show(viewer.load(Object.assign(card, { chosen: JSON.parse(species) })));
   document.addEventListener("click", (event) => {
     if (event.target.id !== "withdraw") return;
     event.target.blur();

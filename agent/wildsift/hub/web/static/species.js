@@ -1,4 +1,4 @@
-// The species chosen for the card on the desk, with completion on common and scientific names.
+// The species chosen for the card on screen, with completion on common and scientific names.
 
 import { $, api, element } from "./common.js";
 

@@ -69,7 +69,7 @@ function adjust() {
   const [x, y] = centre.map((share) => 100 * (0.5 - share));
   $("picture").style.transform = zoom ? `scale(${scale}) translate(${x}%, ${y}%)` : "";
   $("stage").classList.toggle("zoomed", zoom > 0);
-  $("desk").style.setProperty("--light", LIGHTS[light]);
+  $("viewer").style.setProperty("--light", LIGHTS[light]);
   $("zoom").ariaPressed = zoom > 0;
   $("brighten").ariaPressed = light > 0;
   $("compare").ariaPressed = compared >= 0;

@@ -5,9 +5,8 @@ import re
 import sqlite3
 
 from wildsift.core.errors import WildsiftError
+from wildsift.hub.db import privacy, questions
 from wildsift.hub.db.store import Database
-from wildsift.hub.labelling import questions
-from wildsift.hub.sync import privacy
 from wildsift.mqtt.messages import Chunk, Media
 
 MAX_ORIGINAL_BYTES = 100_000_000

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from wildsift.core.bursts import seconds
 from wildsift.core.finding import LIKELY
 from wildsift.core.records import Record
+from wildsift.hub.db import privacy
 from wildsift.hub.db.store import Database
-from wildsift.hub.sync import privacy
 from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.precedence import answer_in, supersedes
 

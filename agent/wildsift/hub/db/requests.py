@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from wildsift.core.terms import DAY
+from wildsift.hub.db import privacy
 from wildsift.hub.db.store import Database
-from wildsift.hub.sync import privacy
 from wildsift.mqtt.messages import Ack, Controls, Fetch, Health, Restore, new_id
 from wildsift.mqtt.outbox import Outbox
 

@@ -5,10 +5,9 @@ from typing import Any
 
 from wildsift.core.finding import LIKELY
 from wildsift.core.records import Record
+from wildsift.hub.db import frames, media, questions, requests, species
 from wildsift.hub.db.store import Database
 from wildsift.hub.fleet import words
-from wildsift.hub.labelling import questions, species
-from wildsift.hub.sync import frames, media, requests
 
 MAX_SUGGESTIONS = 12
 

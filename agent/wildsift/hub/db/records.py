@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wildsift.core.records import Deployment, Record
+from wildsift.hub.db.frames import record_of
 from wildsift.hub.db.store import reading
-from wildsift.hub.sync.frames import record_of
 from wildsift.mqtt.messages import Health
 
 

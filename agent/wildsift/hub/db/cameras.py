@@ -8,8 +8,8 @@ from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from wildsift.core.terms import Medium
+from wildsift.hub.db.questions import ASKED_BURSTS
 from wildsift.hub.db.store import Database
-from wildsift.hub.labelling.questions import ASKED_BURSTS
 from wildsift.mqtt.messages import ModelReport
 
 Shelf = Literal["kept", "animals", "aside", "asked"]

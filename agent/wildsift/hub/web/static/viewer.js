@@ -1,4 +1,4 @@
-// The desk: one card, its answers and their keys. queue.js and single.js decide what comes next.
+// The viewer: one card, its answers and their keys. queue.js and single.js decide what comes next.
 
 import { $, api, element } from "./common.js";
 import * as species from "./species.js";
@@ -13,14 +13,14 @@ export async function show(card) {
   if (!card) {
     shown = null;
     stage.silence();
-    $("desk").hidden = true;
+    $("viewer").hidden = true;
     return;
   }
   await card.loading;
   if (wanted !== card) return;
   shown = card;
-  $("desk").hidden = false;
-  Object.assign($("desk").dataset, { medium: card.medium, key: card.key });
+  $("viewer").hidden = false;
+  Object.assign($("viewer").dataset, { medium: card.medium, key: card.key });
   const station = element("a", { href: `/stations/${card.station}` }, card.station);
   $("source").replaceChildren(station, ` · ${card.camera}`, element("span", {}, card.taken));
   stage.show(card);

@@ -4,9 +4,8 @@ import sqlite3
 
 from wildsift.core.records import Record
 from wildsift.core.terms import DAY
+from wildsift.hub.db import frames, labels, privacy
 from wildsift.hub.db.store import Database
-from wildsift.hub.labelling import labels
-from wildsift.hub.sync import frames, privacy
 from wildsift.mqtt.messages import Question
 
 DEFAULT_LIFE_S = 14 * DAY

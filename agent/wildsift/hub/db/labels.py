@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.terms import Label
+from wildsift.hub.db import frames, requests
+from wildsift.hub.db.species import count_uses
 from wildsift.hub.db.store import Database
-from wildsift.hub.labelling.species import count_uses
-from wildsift.hub.sync import frames, requests
 from wildsift.mqtt.messages import Answer, Question, new_id
 from wildsift.mqtt.outbox import Outbox
 from wildsift.mqtt.precedence import answer_in
