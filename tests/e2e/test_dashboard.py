@@ -40,8 +40,8 @@ def small_camera(root):
 
 
 def on_screen(page, other_than=None):
-    desk = page.locator(f"#viewer[data-key]:not([data-key='north/{other_than}'])")
-    return desk.get_attribute("data-key", timeout=SLOW).removeprefix("north/")
+    viewer = page.locator(f"#viewer[data-key]:not([data-key='north/{other_than}'])")
+    return viewer.get_attribute("data-key", timeout=SLOW).removeprefix("north/")
 
 
 def recorded(state, frame):
@@ -99,7 +99,7 @@ def test_labelling_undo_an_original_and_a_restore(
     wait_for(lambda: recorded(state, frame).label == "person")
 
     phone.goto("/stations/north")
-    phone.get_by_role("link", name="Set aside").tap()
+    phone.get_by_role("link", name="Quarantined").tap()
     phone.locator(".tile img").first.tap(timeout=SLOW)
     aside = on_screen(phone)
     assert not files[aside].exists()

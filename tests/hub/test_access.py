@@ -56,7 +56,7 @@ def test_login_logout_and_a_new_password(hub):
 
 
 @pytest.mark.parametrize(
-    "page", ["/?station=north", "/stations/north/frames?camera=For%C3%AAt+%26+ford&shelf=animals"]
+    "page", ["/?station=north", "/stations/north/frames?camera=For%C3%AAt+%26+ford&group=animals"]
 )
 def test_a_link_to_a_page_survives_the_login(hub, page):
     stranger = Dashboard(hub.port)

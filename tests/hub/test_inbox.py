@@ -1,5 +1,6 @@
 """What stations send, in every order, straight into the store."""
 
+import csv
 import hashlib
 import itertools
 import random
@@ -11,10 +12,12 @@ import pytest
 from tests.hub.rig import frame_id, jpeg, on_disk, preview, question, record, records
 from wildsift.core.finding import find
 from wildsift.core.terms import DAY
+from wildsift.formats.read.project import Project
+from wildsift.formats.write.export import write_export
 from wildsift.hub.db import frames, labels, questions, requests
 from wildsift.hub.db.records import read_records
 from wildsift.hub.db.store import Store, reading
-from wildsift.hub.labelling import queue
+from wildsift.hub.labelling import cards, queue
 from wildsift.hub.settings import StorageSettings
 from wildsift.hub.sync.inbox import Inbox
 from wildsift.mqtt.client import Incoming
@@ -60,7 +63,7 @@ class OfflineHub:
     def waiting(self):
         with self.store.writing() as db:
             questions.pass_time(db, self.now)
-            return queue.waiting(db)
+            return questions.waiting(db)
 
 
 @pytest.fixture
@@ -125,6 +128,31 @@ def test_a_model_that_knows_nothing_finds_no_animals(hub):
     hub.receive(records(record(1, p_animal=0.5), record(2, p_animal=0.51)))
     assert hub.column("SELECT animal FROM frames ORDER BY taken") == [0, 1]
     assert [find(r, []).observation for r in read_records(hub.state)] == ["unsure", "animal"]
+
+
+def test_counts_and_pages_say_what_exports_say(hub):
+    chances = {1: (1, 0.9), 2: (1, 0.9), 3: (3, 0.9), 4: (4, 0.3), 5: (5, 0.9)}
+    hub.receive(records(*(record(n, burst=b, p_animal=p) for n, (b, p) in chances.items())))
+    hub.label(1, "vehicle")
+    hub.label(3, "unsure")
+
+    def check(*expected):
+        write_export("csv", read_records(hub.state), {}, Project(), out := hub.state / "a.csv")
+        rows = csv.DictReader(out.read_text().splitlines())
+        assert tuple(row["observation"] for row in rows) == expected
+        counted = hub.column("SELECT animal FROM frames ORDER BY taken")
+        assert counted == [one == "animal" for one in expected]
+
+    check("vehicle", "vehicle", "unsure", "unsure", "animal")
+    with hub.store.writing() as db:
+        assert cards.guess(db, frames.find(db, "north", frame_id(4))) == "unsure (30% not empty)"
+        db.execute("UPDATE frames SET animal = json_extract(record, '$.p_animal') > 0.5")
+        frames.recount(db)  # That was how format 1 counted.
+    check("vehicle", "vehicle", "unsure", "unsure", "animal")
+    hub.receive(records(record(1, burst=5, p_animal=0.9)))
+    check("vehicle", "animal", "unsure", "unsure", "vehicle")
+    hub.label(1, None)
+    check("animal", "animal", "unsure", "unsure", "animal")
 
 
 def test_a_question_waits_a_while_for_its_crop_and_then_expires(hub):

@@ -27,7 +27,7 @@ from wildsift.mqtt.messages import Ack, CameraHealth, Controls, Health, ModelRep
 from wildsift.mqtt.topics import topic
 from wildsift.station.db.store import Store as StationStore
 
-SHELF = "/stations/north/frames?camera=ridge&shelf="
+GROUP = "/stations/north/frames?camera=ridge&group="
 
 
 def api(number):
@@ -93,22 +93,23 @@ def test_two_people_get_different_frames(hub, station):
 
 def test_the_guess_is_hidden_everywhere_until_the_answer(station, client):
     audited = {"burst": 1, "place": "quarantine", "p_animal": 0.13, "reason": "surely nothing"}
+    audited["verdict"] = "empty"
     station.send(records(record(1, **audited), record(2, **audited)))
     station.ask(1, value=0.4321)
 
     def everything():
-        pages = [SHELF + shelf for shelf in ("kept", "aside", "animals", "asked")]
+        pages = [GROUP + group for group in ("kept", "quarantined", "animals", "asked")]
         pages += ["/", "/labels", api(1), *(f"/frames/north/{frame_id(n)}" for n in (1, 2))]
         return "".join(client.get(page).text for page in pages) + client.post("/api/next").text
 
     telling = ["87%", "surely nothing", "In quarantine", "Restore this"]
     assert not [word for word in [*telling, "0.13", "0.4321"] if word in everything()]
-    assert frame_id(2) not in client.get(SHELF + "aside").text
-    assert frame_id(2) in client.get(SHELF + "asked").text
+    assert frame_id(2) not in client.get(GROUP + "quarantined").text
+    assert frame_id(2) in client.get(GROUP + "asked").text
 
     assert client.post(f"{api(1)}/label", label="empty").json["guess"] == "empty (87%)"
     assert all(word in everything() for word in telling)
-    assert frame_id(2) in client.get(SHELF + "aside").text
+    assert frame_id(2) in client.get(GROUP + "quarantined").text
 
 
 def test_budgets_show_the_stations_acknowledgement(station, client):
@@ -128,10 +129,10 @@ def test_animal_bursts_are_fetched_by_their_likeliest_frame_and_once(station, cl
     chances = {1: (1, 0.6), 2: (1, 0.9), 3: (3, 0.1), 4: (4, 0.8), 5: (5, 0.9)}
     station.send(records(*(record(n, burst=b, p_animal=p) for n, (b, p) in chances.items())))
     client.post(f"{api(5)}/label", label="person")
-    assert "Fetch 2 animal bursts" in client.get(SHELF + "animals").text
+    assert "Fetch 2 animal bursts" in client.get(GROUP + "animals").text
     for _ in range(2):
-        client.submit("/stations/north/frames/fetch?camera=ridge&shelf=animals", bursts="true")
-    client.submit("/stations/north/frames/fetch?camera=ridge&shelf=kept")
+        client.submit("/stations/north/frames/fetch?camera=ridge&group=animals", bursts="true")
+    client.submit("/stations/north/frames/fetch?camera=ridge&group=kept")
     wait_for(lambda: len(station.heard("fetch")) >= 2)
     assert [set(fetch.frames) for fetch in station.heard("fetch")] == [
         {frame_id(2), frame_id(4)},
@@ -191,7 +192,7 @@ def test_odd_messages_break_no_page(station, client):
         question(5, recheck=2**63 - 1, expires_in_s=1e308),
         ModelReport(id=new_id(), camera="ridge", light="gray", empty_labels=2**62, accuracy=1),
     )
-    pages = ["/", "/stations", "/stations/north?camera=ridge", SHELF + "kept", api(0), api(5)]
+    pages = ["/", "/stations", "/stations/north?camera=ridge", GROUP + "kept", api(0), api(5)]
     pages += [f"/frames/north/{frame_id(number)}" for number in (0, 1, 2, 4, 5)]
     assert [client.get(page).status for page in pages] == [200] * len(pages)
     assert [client.post(f"{api(n)}/label", label="animal").status for n in (4, 5)] == [200] * 2
@@ -291,6 +292,17 @@ def test_the_webhook_hears_of_each_concern_once(store):
         "north: The disk will be full in 1 day.",
     ]
     assert posts[1]["alerts"][0]["kind"] == "disk"
+
+
+def test_an_alert_is_known_by_its_key_whatever_its_words(store):
+    def keys(**alerts):
+        tell(store, 0, north=Health(online=True, alerts=[*alerts.values()], alert_keys=[*alerts]))
+        with reading(store.state) as db:
+            (north,) = status.survey(db, store.state, AlertSettings(), 0)
+        return [concern.about for concern in north.concerns]
+
+    assert keys(a="One file is stuck.") == keys(a="Two files are stuck.")
+    assert len(set(keys(a="Cannot read cam1.", b="Cannot read cam2."))) == 2
 
 
 def test_the_hub_loads_no_numerical_library():

@@ -13,6 +13,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.hub.access.accounts import Authenticator, read_users
 from wildsift.hub.access.broker import run_mosquitto
 from wildsift.hub.access.enrolment import own_address
+from wildsift.hub.db import frames
 from wildsift.hub.db.store import Store
 from wildsift.hub.fleet.webhook import run_webhook
 from wildsift.hub.labelling.queue import Queue
@@ -44,6 +45,8 @@ def _serve(
     """Also ends when an enrolment sets up the hub's own broker, or changes its address."""
     own_broker = own_address(settings)
     with closing(Store(settings.state)) as store, _listen(settings) as listener:
+        with store.writing() as db:
+            frames.recount(db)
         exchange = Exchange(store, settings)
         address = settings.url or _address(settings, listener.getsockname()[1])
         link = OneTimeLink(address) if one_time_link else None

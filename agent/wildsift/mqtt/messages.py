@@ -164,6 +164,7 @@ class Health(Json):
     bytes_today: Count = 0
     controls: Controls | None = None  # In force; megabytes_per_day of None means no limit.
     alerts: list[Text] = []
+    alert_keys: list[Name] = []  # One for each alert, the same for as long as its cause lasts.
     checkpoint: Checkpoint | None = None
 
 

@@ -37,6 +37,14 @@ class Outbox:
             "DELETE FROM outbox WHERE station = ? AND id = ?", ((station, id_) for id_ in ids)
         )
 
+    def holds(self, station: str, id_: str | None) -> bool:
+        query = "SELECT 1 FROM outbox WHERE station = ? AND id = ?"
+        return self._db.execute(query, (station, id_)).fetchone() is not None
+
+    def subjects(self, station: str) -> set[str]:
+        query = "SELECT DISTINCT subject FROM outbox WHERE station = ?"
+        return {subject for (subject,) in self._db.execute(query, (station,))}
+
     def hurry(self, station: str) -> None:
         """The other end is back: send everything again now."""
         self._db.execute(

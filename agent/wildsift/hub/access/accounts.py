@@ -13,6 +13,7 @@ from pwdlib import PasswordHash
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY
 from wildsift.hub.access.files import write_private
+from wildsift.hub.db import sessions
 from wildsift.hub.db.store import Database
 
 SESSION_S = 30 * DAY
@@ -98,24 +99,22 @@ class Authenticator:
 def open_session(db: Database, person: str, password_hash: str | None, now: float) -> str:
     """A new token. A session from the one-time link has no password behind it."""
     token = secrets.token_urlsafe(32)
-    db.execute("DELETE FROM sessions WHERE expires < ?", (now,))
-    values = (_digest(token), person, password_hash and _digest(password_hash), now + SESSION_S)
-    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", values)
+    stamp = password_hash and _digest(password_hash)
+    sessions.add(db, _digest(token), person, stamp, now, SESSION_S)
     return token
 
 
 def session_person(db: Database, state: Path, token: str, now: float) -> str | None:
     """A session ends with its time, its user, or its password."""
-    query = "SELECT person, stamp FROM sessions WHERE key = ? AND expires > ?"
-    if row := db.execute(query, (_digest(token), now)).fetchone():
-        person, stamp = row
+    if session := sessions.find(db, _digest(token), now):
+        person, stamp = session
         if stamp is None or stamp == _digest(read_users(state).get(person, "")):
-            return str(person)
+            return person
     return None
 
 
 def close_session(db: Database, token: str) -> None:
-    db.execute("DELETE FROM sessions WHERE key = ?", (_digest(token),))
+    sessions.remove(db, _digest(token))
 
 
 def _digest(secret: str) -> str:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from wildsift import SHIPPED
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.access.files import write_private
+from wildsift.hub.db import stations
 from wildsift.hub.db.schema import FILE
 from wildsift.hub.db.store import reading
 from wildsift.hub.settings import HubSettings
@@ -105,7 +106,7 @@ def _has_reported(state: Path, name: str) -> bool:
     if not (state / FILE).exists():
         return False
     with reading(state) as db:
-        return db.execute("SELECT 1 FROM stations WHERE name = ?", (name,)).fetchone() is not None
+        return bool(stations.listed(db, name))
 
 
 def _set_up_broker(settings: HubSettings, host: str | None, port: int | None) -> BrokerSettings:

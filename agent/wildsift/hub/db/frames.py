@@ -1,27 +1,58 @@
 """What the hub knows of each frame: the station's newest record, and the newest label."""
 
-import sqlite3
-from collections.abc import Iterable
-
+from wildsift.core import finding
 from wildsift.core.bursts import seconds
-from wildsift.core.finding import LIKELY
 from wildsift.core.records import Record
 from wildsift.hub.db import privacy
+from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
+from wildsift.hub.traits import TRAITS
 from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.precedence import answer_in, supersedes
 
-UNREPORTED = -1
+UNREPORTED = -1  # The version of a frame that only a question tells of.
 
 
-def find(db: Database, station: str, frame: str) -> sqlite3.Row | None:
+def find(db: Database, station: str, frame: str) -> Frame | None:
     query = "SELECT * FROM frames WHERE station = ? AND frame = ?"
-    row: sqlite3.Row | None = db.execute(query, (station, frame)).fetchone()
+    row: Frame | None = db.execute(query, (station, frame)).fetchone()
     return row
+
+
+def get(db: Database, frame_id: int) -> Frame:
+    row: Frame = db.execute("SELECT * FROM frames WHERE id = ?", (frame_id,)).fetchone()
+    return row
+
+
+def of_burst(db: Database, station: str, burst: str, most: int = -1) -> list[Frame]:
+    query = "SELECT * FROM frames WHERE station = ? AND burst = ? ORDER BY taken, id LIMIT ?"
+    return db.execute(query, (station, burst, most)).fetchall()
+
+
+def exist(db: Database) -> bool:
+    return db.execute("SELECT 1 FROM frames").fetchone() is not None
+
+
+def changed_since(db: Database, station: str, serial: int) -> list[str]:
+    query = "SELECT frame FROM frames WHERE station = ? AND version > ?"
+    return [frame for (frame,) in db.execute(query, (station, serial))]
+
+
+def decided_since(db: Database, station: str, serial: int) -> list[Frame]:
+    """Those with a label or restore that the station had not acknowledged by this serial."""
+    unsure = "station = :station AND (state = 'refused' OR coalesce(acknowledged, 0) > :since)"
+    return db.execute(
+        "SELECT * FROM frames WHERE station = :station AND version > :since AND (label NOT NULL"
+        " OR json_extract(record, '$.revision') OR json_extract(record, '$.restored'))"
+        f" UNION SELECT * FROM frames WHERE id IN (SELECT frame_id FROM labels WHERE {unsure}"
+        f" UNION SELECT frame_id FROM requests WHERE kind = 'restore' AND {unsure})",
+        {"station": station, "since": serial},
+    ).fetchall()
 
 
 def put(db: Database, station: str, record: Record, version: int) -> None:
     """Keep a record unless a newer one is here."""
+    before = find(db, station, record.frame)
     row = db.execute(
         "INSERT INTO frames"
         " (station, frame, version, camera, medium, light, burst, day, taken, aside, record)"
@@ -37,7 +68,7 @@ def put(db: Database, station: str, record: Record, version: int) -> None:
             record.camera,
             record.medium,
             record.light,
-            record.frame if record.medium == "sound" else f"{record.burst}/{record.camera}",
+            f"{record.burst}/{record.camera}" if TRAITS[record.medium].by_burst else record.frame,
             record.taken.date().isoformat(),
             seconds(record.taken),
             record.place in ("quarantine", "deleted"),
@@ -46,16 +77,18 @@ def put(db: Database, station: str, record: Record, version: int) -> None:
     ).fetchone()
     if row:
         refresh(db, row)
+        if before and before.label and before.burst != row.burst:
+            _count_burst(db, station, before.burst)
 
 
 def hand_over(db: Database, former_name: str, station: str, frame: str) -> None:
     """A frame follows its station to a new name, so that it is not counted twice."""
     if row := find(db, former_name, frame):
         for table in ("questions", "media", "chunks"):  # The station sends those again.
-            db.execute(f"DELETE FROM {table} WHERE frame_id = ?", (row["id"],))
+            db.execute(f"DELETE FROM {table} WHERE frame_id = ?", (row.id,))
         for table in ("labels", "requests", "detections"):
-            db.execute(f"UPDATE {table} SET station = ? WHERE frame_id = ?", (station, row["id"]))
-        db.execute("UPDATE frames SET station = ? WHERE id = ?", (station, row["id"]))
+            db.execute(f"UPDATE {table} SET station = ? WHERE frame_id = ?", (station, row.id))
+        db.execute("UPDATE frames SET station = ? WHERE id = ?", (station, row.id))
 
 
 def answers(db: Database, frame_id: int) -> list[Answer]:
@@ -63,13 +96,13 @@ def answers(db: Database, frame_id: int) -> list[Answer]:
     rows = db.execute(
         "SELECT answer FROM labels WHERE frame_id = ? ORDER BY revision DESC", (frame_id,)
     )
-    return [Answer.model_validate_json(row["answer"]) for row in rows]
+    return [Answer.model_validate_json(row.answer) for row in rows]
 
 
-def record_of(db: Database, row: sqlite3.Row) -> Record:
+def record_of(db: Database, row: Frame) -> Record:
     """The station's record, with the hub's label unless a later one was given elsewhere."""
-    record = Record.model_validate_json(row["record"])
-    given = answers(db, row["id"])
+    record = Record.model_validate_json(row.record)
+    given = answers(db, row.id)
     if not given or not supersedes(answer := given[0], answer_in(record)):
         return record
     record.revision = answer.revision
@@ -78,36 +111,54 @@ def record_of(db: Database, row: sqlite3.Row) -> Record:
     return record
 
 
-def species_of(record: Record) -> Iterable[str]:
-    if record.label in (None, "unsure"):
-        return [name for name, chance in record.detections.items() if chance >= LIKELY]
-    return dict.fromkeys(record.species)
-
-
-def refresh(db: Database, row: sqlite3.Row) -> None:
+def refresh(db: Database, row: Frame) -> None:
     """Bring all that follows from a frame's record and label up to date."""
     record = record_of(db, row)
-    species = species_of(record)
-    if record.label in (None, "unsure"):
-        animal = bool(species) or (record.p_animal or 0) > LIKELY
-    else:
-        animal = record.label == "animal"
-    if (record.label, animal) != (row["label"], row["animal"]):
-        update = "UPDATE frames SET label = ?, animal = ? WHERE id = ?"
-        db.execute(update, (record.label, animal, row["id"]))
-    if record.label and not row["label"]:
+    if record.label != row.label:
+        db.execute("UPDATE frames SET label = ? WHERE id = ?", (record.label, row.id))
+    if record.label and not row.label:
         db.execute(  # It may have been answered elsewhere.
             "UPDATE questions SET open = 0"
             " WHERE frame_id = ? AND json_extract(question, '$.recheck') IS NULL",
-            (row["id"],),
+            (row.id,),
         )
+    if record.label or row.label:
+        _count_burst(db, row.station, row.burst)
+    else:
+        _count(db, row, record, _burst_labels(db, row.station, row.burst))
+    if row.label == "person" != record.label:
+        privacy.lift(db, row.station, row.burst)
+    privacy.enforce(db, row.station, row.burst)
 
-    db.execute("DELETE FROM detections WHERE frame_id = ?", (row["id"],))
+
+def recount(db: Database) -> None:
+    """Once after an upgrade from format 1, which counted by a rule of its own."""
+    if db.execute("UPDATE hub SET recounted = 1 WHERE NOT recounted").rowcount:
+        query = "SELECT id FROM frames WHERE animal OR json_extract(record, '$.detections') NOTNULL"
+        for (frame_id,) in db.execute(query).fetchall():
+            row = get(db, frame_id)
+            _count(db, row, record_of(db, row), _burst_labels(db, row.station, row.burst))
+
+
+def _burst_labels(db: Database, station: str, burst: str) -> list[str]:
+    query = "SELECT DISTINCT label FROM frames WHERE station = ? AND burst = ? AND label NOT NULL"
+    return [label for (label,) in db.execute(query, (station, burst))]
+
+
+def _count_burst(db: Database, station: str, burst: str) -> None:
+    """A label also says what the model saw in the burst's other frames."""
+    labels = _burst_labels(db, station, burst)
+    for row in of_burst(db, station, burst):
+        _count(db, row, record_of(db, row), labels)
+
+
+def _count(db: Database, row: Frame, record: Record, burst_labels: list[str]) -> None:
+    """Store the finding where pages filter and count by it."""
+    found = finding.find(record, burst_labels)
+    if (animal := found.observation == "animal") != row.animal:
+        db.execute("UPDATE frames SET animal = ? WHERE id = ?", (animal, row.id))
+    db.execute("DELETE FROM detections WHERE frame_id = ?", (row.id,))
     db.executemany(
         "INSERT INTO detections VALUES (?, ?, ?, ?, ?)",
-        [(row["id"], name, row["station"], row["camera"], row["day"]) for name in species],
+        [(row.id, name, row.station, row.camera, row.day) for name in found.species],
     )
-
-    if row["label"] == "person" != record.label:
-        privacy.lift(db, row["station"], row["burst"])
-    privacy.enforce(db, row["station"], row["burst"])

@@ -1,38 +1,50 @@
 """Labels that people give here, and their way to the station."""
 
-import sqlite3
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Protocol
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.terms import Label
-from wildsift.hub.db import frames, requests
+from wildsift.hub.db import frames, questions, requests
+from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.species import count_uses
 from wildsift.hub.db.store import Database
-from wildsift.mqtt.messages import Answer, Question, new_id
+from wildsift.mqtt.messages import Answer, new_id
 from wildsift.mqtt.outbox import Outbox
 from wildsift.mqtt.precedence import answer_in
 
 
+class Given(Protocol):
+    """A row of `labels`."""
+
+    frame_id: int
+    at: float
+    answer: str
+    state: str
+    reason: str | None
+
+
 def give(
     db: Database,
-    frame: sqlite3.Row,
+    frame: Frame,
     label: Label | None,
     species: Sequence[str],
     person: str,
     now: float,
 ) -> Answer:
     """Label a frame, correct its label, or with None withdraw it and ask again."""
-    station, earlier = frame["station"], frames.answers(db, frame["id"])
-    asked = db.execute("SELECT question FROM questions WHERE frame_id = ?", (frame["id"],))
+    station, earlier = frame.station, frames.answers(db, frame.id)
     known = [answer.revision for answer in earlier]
-    known += [Question.model_validate_json(question).recheck for (question,) in asked]
-    if reported := answer_in(Record.model_validate_json(frame["record"])):
+    if question := questions.question_of(db, frame.id):
+        known.append(question.recheck)
+    if reported := answer_in(Record.model_validate_json(frame.record)):
         known.append(reported.revision)
     answer = Answer(
         id=new_id(),
-        frame=frame["frame"],
+        frame=frame.frame,
         label=label,
         revision=requests.next_revision(known, now),
         species=list(dict.fromkeys(species)) if label == "animal" else [],
@@ -43,30 +55,30 @@ def give(
     outbox = Outbox(db, "down")
     outbox.remove(station, [old.id for old in earlier if old.id])
     outbox.put(station, answer)
-    db.execute("UPDATE labels SET state = 'replaced' WHERE frame_id = ?", (frame["id"],))
+    db.execute("UPDATE labels SET state = 'replaced' WHERE frame_id = ?", (frame.id,))
     db.execute(
         "INSERT INTO labels (id, frame_id, station, revision, at, answer)"
         " VALUES (?, ?, ?, ?, ?, ?)",
-        (answer.id, frame["id"], station, answer.revision, now, answer.payload.decode()),
+        (answer.id, frame.id, station, answer.revision, now, answer.payload.decode()),
     )
-    count_uses(db, frame["medium"], answer.species, 1)
-    count_uses(db, frame["medium"], earlier[0].species if earlier else [], -1)
-    db.execute("UPDATE questions SET open = ? WHERE frame_id = ?", (label is None, frame["id"]))
+    count_uses(db, frame.medium, answer.species, 1)
+    count_uses(db, frame.medium, earlier[0].species if earlier else [], -1)
+    db.execute("UPDATE questions SET open = ? WHERE frame_id = ?", (label is None, frame.id))
     frames.refresh(db, frame)
-    if frame["label"] == "person" != label:
+    if frame.label == "person" != label:
         _fetch_erased(db, frame, person, now)
     return answer
 
 
-def undo(db: Database, frame: sqlite3.Row, answer_id: str, person: str, now: float) -> None:
+def undo(db: Database, frame: Frame, answer_id: str, person: str, now: float) -> None:
     """Put back the label from before an answer, in its author's name, and ask again."""
-    given = frames.answers(db, frame["id"])
+    given = frames.answers(db, frame.id)
     if not given or given[0].id != answer_id:
         raise WildsiftError("This label has been changed since. Correct it under History.")
     before = given[1] if len(given) > 1 else None
     if before is None:
         # A label from elsewhere is known only until the station reports the new one.
-        record = Record.model_validate_json(frame["record"])
+        record = Record.model_validate_json(frame.record)
         if record.label and record.labelled_at != given[0].at:
             facts = record.model_dump(include={"frame", "label", "species"})
             before = Answer(**facts, by=record.labelled_by)
@@ -74,18 +86,37 @@ def undo(db: Database, frame: sqlite3.Row, answer_id: str, person: str, now: flo
         give(db, frame, before.label, before.species, before.by or person, now)
     else:
         give(db, frame, None, [], person, now)
-    db.execute("UPDATE questions SET open = 1 WHERE frame_id = ?", (frame["id"],))
+    db.execute("UPDATE questions SET open = 1 WHERE frame_id = ?", (frame.id,))
 
 
-def resend(db: Database, station: str, answer: Answer) -> None:
-    Outbox(db, "down").put(station, answer)
+def of_frame(db: Database, frame_id: int) -> list[Given]:
+    query = "SELECT * FROM labels WHERE frame_id = ? ORDER BY revision DESC"
+    return db.execute(query, (frame_id,)).fetchall()
 
 
-def _fetch_erased(db: Database, frame: sqlite3.Row, person: str, now: float) -> None:
+def history(db: Database, count: int, skip: int) -> list[Given]:
+    """The labels in force, newest first."""
+    return db.execute(
+        "SELECT * FROM labels"
+        " WHERE state != 'replaced' AND json_extract(answer, '$.label') NOT NULL"
+        # Showing the old label would give away the answer to a question that is asked again.
+        " AND NOT EXISTS (SELECT 1 FROM questions q WHERE q.frame_id = labels.frame_id AND open)"
+        " ORDER BY rowid DESC LIMIT ? OFFSET ?",
+        (count, skip),
+    ).fetchall()
+
+
+def count_since(db: Database, since: float) -> Counter[str]:
+    """By station."""
+    query = "SELECT station, count(*) FROM labels WHERE at > ? GROUP BY station"
+    return Counter(dict(map(tuple, db.execute(query, (since,)))))
+
+
+def _fetch_erased(db: Database, frame: Frame, person: str, now: float) -> None:
     """A mistaken person label took the pictures of this frame and of its burst's questions."""
     erased = db.execute(
         "SELECT frames.* FROM frames LEFT JOIN questions ON frame_id = id"
         " WHERE frames.station = ? AND burst = ? AND (open OR id = ?)",
-        (frame["station"], frame["burst"], frame["id"]),
+        (frame.station, frame.burst, frame.id),
     ).fetchall()
     requests.fetch(db, erased, "preview", person, now)

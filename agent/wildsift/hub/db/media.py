@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-import sqlite3
 
 from wildsift.core.errors import WildsiftError
-from wildsift.hub.db import privacy, questions
+from wildsift.hub.db import privacy, questions, stations
+from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.mqtt.messages import Chunk, Media
 
@@ -36,7 +36,7 @@ def content_type(part: str, payload: bytes) -> str:
 def read(db: Database, frame_id: int, part: str) -> bytes | None:
     query = "SELECT payload FROM media WHERE frame_id = ? AND part = ?"
     row = db.execute(query, (frame_id, part)).fetchone()
-    return row["payload"] if row else None
+    return row.payload if row else None
 
 
 def parts(db: Database, frame_id: int) -> list[str]:
@@ -45,32 +45,42 @@ def parts(db: Database, frame_id: int) -> list[str]:
     ]
 
 
-def put(db: Database, frame: sqlite3.Row, media: Media, limit: int, now: float) -> None:
+def pictured_with(db: Database, frame: Frame, most: int) -> list[str]:
+    """The other frames of its burst whose previews are here."""
+    rows = db.execute(
+        "SELECT frame FROM frames JOIN media ON frame_id = id AND part = 'preview'"
+        " WHERE frames.station = ? AND burst = ? AND id != ? ORDER BY taken LIMIT ?",
+        (frame.station, frame.burst, frame.id, most),
+    )
+    return [other for (other,) in rows]
+
+
+def put(db: Database, frame: Frame, media: Media, limit: int, now: float) -> None:
     content_type(media.part, media.payload)
-    if privacy.forbids(db, frame["id"], media.part) or media.part in parts(db, frame["id"]):
+    if privacy.forbids(db, frame.id, media.part) or media.part in parts(db, frame.id):
         return
-    _make_room(db, frame["station"], len(media.payload), limit)
+    _make_room(db, frame.station, len(media.payload), limit)
     _insert(db, frame, media.part, media.payload)
-    questions.update_readiness(db, frame["id"], now)
+    questions.update_readiness(db, frame.id, now)
 
 
-def put_chunk(db: Database, frame: sqlite3.Row | None, chunk: Chunk, limit: int) -> None:
-    if frame is not None and (frame["private"] or "original" in parts(db, frame["id"])):
+def put_chunk(db: Database, frame: Frame | None, chunk: Chunk, limit: int) -> None:
+    if frame is not None and (frame.private or "original" in parts(db, frame.id)):
         return
     wanted = (
         "SELECT 1 FROM requests WHERE frame_id = ? AND kind = 'original' AND state != 'refused'"
     )
-    if frame is None or not db.execute(wanted, (frame["id"],)).fetchone():
+    if frame is None or not db.execute(wanted, (frame.id,)).fetchone():
         raise RefusedError("nobody asked for this original")
     size = len(chunk.payload)
     if not chunk.offset < chunk.offset + size <= chunk.total <= MAX_ORIGINAL_BYTES:
         raise RefusedError(f"a chunk must lie in an original of up to {MAX_ORIGINAL_BYTES} bytes")
-    _make_room(db, frame["station"], size, limit)
+    _make_room(db, frame.station, size, limit)
     db.execute(
         "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?, ?, ?)",
-        (frame["id"], frame["station"], chunk.offset, size, chunk.total, chunk.payload),
+        (frame.id, frame.station, chunk.offset, size, chunk.total, chunk.payload),
     )
-    if progress(db, frame["id"]) >= 1:
+    if progress(db, frame.id) >= 1:
         _assemble(db, frame)
 
 
@@ -80,35 +90,32 @@ def progress(db: Database, frame_id: int) -> float:
     return float(db.execute(query, (frame_id,)).fetchone()[0] or 0)
 
 
-def _assemble(db: Database, frame: sqlite3.Row) -> None:
-    chunks = db.execute(
-        "SELECT payload FROM chunks WHERE frame_id = ? ORDER BY start", (frame["id"],)
-    )
+def _assemble(db: Database, frame: Frame) -> None:
+    chunks = db.execute("SELECT payload FROM chunks WHERE frame_id = ? ORDER BY start", (frame.id,))
     original = b"".join(payload for (payload,) in chunks)
-    db.execute("DELETE FROM chunks WHERE frame_id = ?", (frame["id"],))
+    db.execute("DELETE FROM chunks WHERE frame_id = ?", (frame.id,))
     try:
-        if hashlib.sha256(original).hexdigest() != frame["frame"]:
+        if hashlib.sha256(original).hexdigest() != frame.frame:
             raise RefusedError("the file that came is not this frame")
         content_type("original", original)
     except RefusedError as error:
         db.execute(
             "UPDATE requests SET state = 'refused', reason = ?"
             " WHERE frame_id = ? AND kind = 'original'",
-            (str(error), frame["id"]),
+            (str(error), frame.id),
         )
     else:
         _insert(db, frame, "original", original)
 
 
-def _insert(db: Database, frame: sqlite3.Row, part: str, payload: bytes) -> None:
-    values = (frame["id"], frame["station"], part, payload)
+def _insert(db: Database, frame: Frame, part: str, payload: bytes) -> None:
+    values = (frame.id, frame.station, part, payload)
     db.execute("INSERT INTO media VALUES (?, ?, ?, ?)", values)
 
 
 def _make_room(db: Database, station: str, size: int, limit: int) -> None:
     """Drop the station's oldest pictures, which it can send again, but not an open question's."""
-    used = "SELECT media_bytes FROM stations WHERE name = ?"
-    while db.execute(used, (station,)).fetchone()[0] + size > limit:
+    while stations.get(db, station).media_bytes + size > limit:
         oldest = db.execute(
             "SELECT frame_id FROM media m WHERE station = ? AND NOT EXISTS"
             " (SELECT 1 FROM questions WHERE frame_id = m.frame_id AND open)"

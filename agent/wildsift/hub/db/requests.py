@@ -1,17 +1,29 @@
 """What people ask of a station: restores, pictures and new budgets."""
 
-import sqlite3
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from wildsift.core.terms import DAY
-from wildsift.hub.db import privacy
+from wildsift.hub.db import privacy, stations
+from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
-from wildsift.mqtt.messages import Ack, Controls, Fetch, Health, Restore, new_id
+from wildsift.mqtt.messages import Ack, Controls, Fetch, Restore, new_id
 from wildsift.mqtt.outbox import Outbox
 
 FRAMES_PER_FETCH = 100
 _AFTER_LABELS = 1  # A rank: a fetch must find a corrected person label already applied.
+
+
+class Request(Protocol):
+    """A row of `requests`."""
+
+    id: str
+    at: float
+    person: str
+    controls: str
+    state: str
+    reason: str | None
+    acknowledged: int | None
 
 
 class Fetching(NamedTuple):
@@ -24,15 +36,21 @@ def next_revision(known: Iterable[int | None], now: float) -> int:
     return min(max([int(now * 1000), *(revision + 1 for revision in known if revision)]), 2**63 - 1)
 
 
-def restore(db: Database, frame: sqlite3.Row, person: str, now: float) -> None:
-    message = Restore(id=new_id(), frame=frame["frame"])
-    Outbox(db, "down").put(frame["station"], message)
+def restore(db: Database, frame: Frame, person: str, now: float) -> None:
+    message = Restore(id=new_id(), frame=frame.frame)
+    Outbox(db, "down").put(frame.station, message)
     _note(db, message.id, "restore", [frame], person, now)
+
+
+def restore_of(db: Database, frame_id: int) -> Request | None:
+    query = "SELECT * FROM requests WHERE frame_id = ? AND kind = 'restore'"
+    row: Request | None = db.execute(query, (frame_id,)).fetchone()
+    return row
 
 
 def fetch(
     db: Database,
-    frames: Sequence[sqlite3.Row],
+    frames: Sequence[Frame],
     part: Literal["preview", "original"],
     person: str,
     now: float,
@@ -42,15 +60,15 @@ def fetch(
     wanted = [
         frame
         for frame in frames
-        if not privacy.forbids(db, frame["id"], part)
-        and not db.execute(have, (frame["id"], part)).fetchone()
-        and not fetches(db, frame["id"], now).get(part, Fetching(False)).coming
+        if not privacy.forbids(db, frame.id, part)
+        and not db.execute(have, (frame.id, part)).fetchone()
+        and not fetches(db, frame.id, now).get(part, Fetching(False)).coming
     ]
     for start in range(0, len(wanted), FRAMES_PER_FETCH):
         batch = wanted[start : start + FRAMES_PER_FETCH]
-        ids = [frame["frame"] for frame in batch]
+        ids = [frame.frame for frame in batch]
         message = Fetch(id=new_id(), frames=ids, original=part == "original")
-        Outbox(db, "down").put(batch[0]["station"], message, _AFTER_LABELS)
+        Outbox(db, "down").put(batch[0].station, message, _AFTER_LABELS)
         _note(db, message.id, part, batch, person, now)
 
 
@@ -67,10 +85,9 @@ def fetches(db: Database, frame_id: int, now: float) -> dict[str, Fetching]:
 def control(db: Database, station: str, controls: Controls, person: str, now: float) -> None:
     known = []
     if last := last_controls(db, station):
-        Outbox(db, "down").remove(station, [last["id"]])
-        known.append(Controls.model_validate_json(last["controls"]).revision)
-    (health,) = db.execute("SELECT health FROM stations WHERE name = ?", (station,)).fetchone()
-    if health and (in_force := Health.model_validate_json(health).controls):
+        Outbox(db, "down").remove(station, [last.id])
+        known.append(Controls.model_validate_json(last.controls).revision)
+    if (health := stations.health_of(stations.get(db, station))) and (in_force := health.controls):
         known.append(in_force.revision)
     message = controls.model_copy(update={"id": new_id(), "revision": next_revision(known, now)})
     Outbox(db, "down").put(station, message)
@@ -82,9 +99,9 @@ def control(db: Database, station: str, controls: Controls, person: str, now: fl
     )
 
 
-def last_controls(db: Database, station: str) -> sqlite3.Row | None:
+def last_controls(db: Database, station: str) -> Request | None:
     query = "SELECT * FROM requests WHERE station = ? AND kind = 'controls'"
-    row: sqlite3.Row | None = db.execute(query, (station,)).fetchone()
+    row: Request | None = db.execute(query, (station,)).fetchone()
     return row
 
 
@@ -122,10 +139,10 @@ def _set_state(
 
 
 def _note(
-    db: Database, id_: str | None, kind: str, frames: Iterable[sqlite3.Row], person: str, now: float
+    db: Database, id_: str | None, kind: str, frames: Iterable[Frame], person: str, now: float
 ) -> None:
     db.executemany(
         "INSERT OR REPLACE INTO requests (id, station, kind, frame_id, at, person)"
         " VALUES (?, ?, ?, ?, ?, ?)",
-        [(id_, frame["station"], kind, frame["id"], now, person) for frame in frames],
+        [(id_, frame.station, kind, frame.id, now, person) for frame in frames],
     )

@@ -1,8 +1,29 @@
 """The tables of hub.db. Times are seconds since 1970 on the hub's clock, unless noted."""
 
+from typing import Protocol
+
+from wildsift.core.terms import Label, Medium
 from wildsift.mqtt.schema import OUTBOX
 
 FILE = "hub.db"
+
+
+class Frame(Protocol):
+    """A row of `frames`."""
+
+    id: int
+    station: str
+    frame: str
+    version: int
+    camera: str
+    medium: Medium
+    burst: str
+    day: str
+    animal: bool
+    label: Label | None
+    private: bool
+    record: str
+
 
 _TABLES = """
 CREATE TABLE hub (id TEXT NOT NULL);  -- Tells stations when they speak to a new database.
@@ -148,6 +169,9 @@ CREATE TABLE announced (station TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (s
 
 
 _SECOND = """
+-- 0 until frames.animal and the detections of an older format follow core.finding.
+ALTER TABLE hub ADD COLUMN recounted INTEGER NOT NULL DEFAULT 0;
+
 ALTER TABLE stations ADD COLUMN serial INTEGER NOT NULL DEFAULT 0;  -- This hub's checkpoint.
 ALTER TABLE stations ADD COLUMN since INTEGER;
 ALTER TABLE stations ADD COLUMN hub_run TEXT;

@@ -5,6 +5,7 @@ from functools import cache
 
 from wildsift.core.terms import Medium
 from wildsift.hub.db.store import Database
+from wildsift.hub.traits import TRAITS
 from wildsift.media.sound.names import Spelling, cached_species
 
 MAX_SPECIES = 50_000
@@ -41,7 +42,7 @@ def known(db: Database, medium: Medium) -> dict[str, str | None]:
     """Names with their common names, the most used first."""
     query = "SELECT name, common FROM species WHERE medium = ? ORDER BY uses DESC, name"
     names = dict(map(tuple, db.execute(query, (medium,))))
-    return names | _model_species() if medium == "sound" else names
+    return names | _model_species() if TRAITS[medium].has_species_list else names
 
 
 def common_name(db: Database, name: str) -> str:

@@ -18,7 +18,24 @@ def reading(state: Path) -> closing[Database]:
     return closing(read_database(state / FILE, MIGRATIONS))
 
 
+@contextmanager
+def savepoint(db: Database) -> Iterator[None]:
+    """An error undoes what the block wrote, and leaves the transaction open."""
+    db.execute("SAVEPOINT block")
+    try:
+        yield
+    except Exception:
+        if db.in_transaction:  # A full disk has rolled back all of it.
+            db.execute("ROLLBACK TO block")
+        raise
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE block")
+
+
 class Store:
+    """The hub's database, held by one hub at a time. It leaves no erased picture on disk."""
+
     def __init__(self, state: Path) -> None:
         self.state = state
         self.wake = threading.Event()  # Tells the exchange that there may be something to send.

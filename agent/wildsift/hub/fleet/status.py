@@ -1,16 +1,16 @@
 """How each station is doing, and what about it needs a person."""
 
 import re
-import sqlite3
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from wildsift.core.terms import DAY
 from wildsift.hub.access.enrolment import enrolled_stations
+from wildsift.hub.db import cameras, stations
 from wildsift.hub.db.store import Database
 from wildsift.hub.fleet import words
 from wildsift.hub.settings import AlertSettings
@@ -35,6 +35,8 @@ class Concern(NamedTuple):
 
 @dataclass
 class Status:
+    """One station, as the fleet page and the webhook see it."""
+
     name: str
     state: Literal["online", "offline", "revoked", "expected"] = "expected"
     contact_s: float | None = None  # Ages, in seconds.
@@ -49,34 +51,30 @@ def survey(
     db: Database, state: Path, limits: AlertSettings, now: float, only: str | None = None
 ) -> list[Status]:
     """Every station, or only one, with those that need attention first."""
-    changed = defaultdict(list)
-    scenes = "SELECT DISTINCT station, camera FROM models WHERE newest AND scene_changed"
-    for station, camera in db.execute(scenes):
-        changed[station].append(camera)
-
+    changed = cameras.with_changed_scene(db)
     fleet = {name: Status(name) for name in enrolled_stations(state) if only in (None, name)}
-    for row in db.execute("SELECT * FROM stations WHERE ?1 IS NULL OR name = ?1", (only,)):
-        status = fleet[row["name"]] = _status(row, now)
-        if not row["revoked"]:
+    for row in stations.listed(db, only):
+        status = fleet[row.name] = _status(row, now)
+        if not row.revoked:
             status.concerns = list(_concerns(status, changed[status.name], limits))
-            if row["problem"] and now - row["problem_at"] < DAY:
-                text = f"The hub could not use a message: {row['problem']}."
+            if row.problem and now - (row.problem_at or 0) < DAY:
+                text = f"The hub could not use a message: {row.problem}."
                 status.concerns.append(Concern("message", "", text))
     return sorted(
         fleet.values(), key=lambda one: (not one.concerns, one.state == "revoked", one.name.lower())
     )
 
 
-def _status(row: sqlite3.Row, now: float) -> Status:
-    status = Status(row["name"], "revoked" if row["revoked"] else "offline", waiting=row["waiting"])
-    if row["contact"] is not None:
-        status.contact_s = now - row["contact"]
-        if row["online"] and status.contact_s < ONLINE_FOR_S:
+def _status(row: stations.Station, now: float) -> Status:
+    status = Status(row.name, "revoked" if row.revoked else "offline", waiting=row.waiting)
+    if row.contact is not None:
+        status.contact_s = now - row.contact
+        if row.online and status.contact_s < ONLINE_FOR_S:
             status.state = "online"
-    if row["health"]:
-        status.health = _read_health(row["health"])
+    if row.health:
+        status.health = _read_health(row.health)
         status.camera_s = {
-            camera.name: camera.silent_s + now - row["health_at"]
+            camera.name: camera.silent_s + now - row.health_at
             for camera in status.health.cameras
             if camera.silent_s is not None
         }
@@ -95,12 +93,13 @@ def _concerns(status: Status, changed: list[str], limits: AlertSettings) -> Iter
         elif free is not None and free < LOW_DISK * (health.disk_bytes or 0):
             yield Concern("disk", "", f"The disk has only {words.size(free)} free.")
         for camera in health.cameras:
-            # By the station's last word: a station that is silent says nothing of its cameras.
+            # As last reported: a silent station must not make its cameras seem silent too.
             if camera.silent_s and camera.silent_s > limits.silent_camera_hours * HOUR:
                 text = f"Nothing from {camera.name} for {words.span(camera.silent_s)}."
                 yield Concern("silent_camera", camera.name, f"{text} Check its batteries and card.")
-        for alert in health.alerts:
-            yield Concern("station", re.sub(r"[\d.,]+", "", alert), alert)
+        # The keys are optional. Without them, alerts that differ only in figures count as one.
+        for alert, key in zip(health.alerts, chain(health.alert_keys, repeat("")), strict=False):
+            yield Concern("station", key or re.sub(r"[\d.,]+", "", alert), alert)
     for name in changed:
         text = f"The scene at {name} has changed. It may have been moved or covered."
         yield Concern("scene_changed", name, text)

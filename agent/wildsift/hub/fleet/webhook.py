@@ -8,6 +8,7 @@ import threading
 import time
 import urllib.request
 
+from wildsift.hub.db import stations
 from wildsift.hub.db.store import Store, reading
 from wildsift.hub.fleet.status import Concern, survey
 from wildsift.hub.settings import AlertSettings
@@ -32,7 +33,7 @@ def run_webhook(store: Store, limits: AlertSettings, link: Link, stop: threading
 
 def announce(store: Store, limits: AlertSettings, now: float) -> None:
     with reading(store.state) as db:
-        announced = set(map(tuple, db.execute("SELECT station, key FROM announced")))
+        announced = stations.announced(db)
         concerns = {
             (status.name, f"{concern.kind}/{concern.about}"): concern
             for status in survey(db, store.state, limits, now)
@@ -42,9 +43,7 @@ def announce(store: Store, limits: AlertSettings, now: float) -> None:
     if new and limits.webhook:
         _post(limits.webhook.get_secret_value(), [(key[0], concerns[key]) for key in new])
     with store.writing() as db:
-        db.executemany("INSERT INTO announced VALUES (?, ?)", new)
-        mended = announced - concerns.keys()
-        db.executemany("DELETE FROM announced WHERE station = ? AND key = ?", mended)
+        stations.note_announced(db, new, announced - concerns.keys())
 
 
 def _post(url: str, concerns: list[tuple[str, Concern]]) -> None:

@@ -1,1 +1,1 @@
-"""Questions, and the labels that people give."""
+"""Which frame a person gets next, and what they are shown of it."""

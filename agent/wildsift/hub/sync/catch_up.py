@@ -3,18 +3,16 @@
 `station.uplink.catch_up` tells how it works. This end also notices two stations with one name.
 """
 
-import sqlite3
-
 from wildsift.core.records import Record
 from wildsift.core.terms import DAY
-from wildsift.hub.db import frames, requests
+from wildsift.hub.db import frames, requests, stations
+from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.mqtt.messages import (
     MAX_FRAMES_A_MESSAGE,
     Answer,
     Checkpoint,
     Controls,
-    Health,
     Json,
     Resend,
     Restore,
@@ -29,54 +27,51 @@ _ALL = -1  # Before every serial.
 
 def checkpoint(db: Database, station: str, run: str, now: float) -> Checkpoint:
     """Stamps this transaction's acknowledgements."""
-    row = _raise_serial(db, station, run, int(now * 1000))
-    waiting = db.execute(
-        "SELECT 1 FROM outbox WHERE station = ? AND subject IN ('label', 'restore', 'controls')",
-        (station,),
-    ).fetchone()
-    shared = row["shared_at"] is not None
+    row = stations.raise_serial(db, station, run, int(now * 1000))
+    waiting = Outbox(db, "down").subjects(station) & {"label", "restore", "controls"}
+    shared = row.shared_at is not None
     return Checkpoint(
         run=run,
-        serial=row["serial"],
-        since=row["since"],
-        caught_up=None if waiting or shared else row["run"],
+        serial=row.serial,
+        since=row.since,
+        caught_up=None if waiting or shared else row.run,
         name_shared=shared,
     )
 
 
 def hear(db: Database, station: str, theirs: Checkpoint, run: str, now: float) -> bool:
     """Send a station what it may lack. True if it waits for the hub's checkpoint."""
-    before = _station(db, station)
-    if theirs.instance != before["instance"]:
+    before = stations.get(db, station)
+    if theirs.instance != before.instance:
         _meet_instance(db, before, theirs, now)
-    elif before["shared_at"] and now - before["shared_at"] > SHARED_FOR_S:
+    elif before.shared_at and now - before.shared_at > SHARED_FOR_S:
         _end_sharing(db, station)
     # The hub's serial stays above the station's versions, for one that starts from a backup.
-    _raise_serial(db, station, run, theirs.serial)
+    stations.raise_serial(db, station, run, theirs.serial)
     if is_shared(db, station):
         return True
     if theirs.caught_up == run:
-        db.execute("UPDATE stations SET since = NULL WHERE name = ?", (station,))
-    if theirs.run != before["run"]:
-        db.execute("UPDATE stations SET run = ? WHERE name = ?", (theirs.run, station))
+        stations.update(db, station, since=None)
+    if theirs.run != before.run:
+        stations.update(db, station, run=theirs.run)
         if theirs.since is not None:
-            _repeat_decisions(db, station, station, theirs.since if before["run"] else _ALL)
+            _repeat_decisions(db, station, station, theirs.since if before.run else _ALL)
             _ask_for_records(db, station, theirs.since)
-    return theirs.since is not None or before["shared_at"] is not None
+    return theirs.since is not None or before.shared_at is not None
 
 
 def is_shared(db: Database, station: str) -> bool:
-    return _station(db, station)["shared_at"] is not None
+    return stations.get(db, station).shared_at is not None
 
 
 def put_record(db: Database, station: str, record: Record) -> None:
     """Keep a record, and tell the station of a label or restore that it turns out to lack."""
-    sender = _station(db, station)
-    if sender["former_name"] and not frames.find(db, station, record.frame):
-        frames.hand_over(db, sender["former_name"], station, record.frame)
+    sender = stations.get(db, station)
+    if sender.former_name and not frames.find(db, station, record.frame):
+        frames.hand_over(db, sender.former_name, station, record.frame)
     old = frames.find(db, station, record.frame)
     frames.put(db, station, record, record.version)
-    if old and old["version"] < record.version and sender["instance"]:
+    if old and old.version < record.version and sender.instance:
         for decision in _decisions(db, old):
             if _lacks(record, decision):
                 _send(db, station, decision)
@@ -84,38 +79,17 @@ def put_record(db: Database, station: str, record: Record) -> None:
                 requests.mark_applied(db, station, decision.id)
 
 
-def _station(db: Database, name: str) -> sqlite3.Row:
-    row: sqlite3.Row = db.execute("SELECT * FROM stations WHERE name = ?", (name,)).fetchone()
-    return row
-
-
-def _raise_serial(db: Database, station: str, run: str, least: int) -> sqlite3.Row:
-    """The first time in a run, note where the serial stood."""
-    row: sqlite3.Row = db.execute(
-        "UPDATE stations SET since = iif(hub_run IS ?1, since, coalesce(since, serial)),"
-        " hub_run = ?1, serial = max(serial + 1, ?2) WHERE name = ?3 RETURNING *",
-        (run, least, station),
-    ).fetchone()
-    return row
-
-
-def _meet_instance(db: Database, row: sqlite3.Row, theirs: Checkpoint, now: float) -> None:
+def _meet_instance(db: Database, row: stations.Station, theirs: Checkpoint, now: float) -> None:
     """A replaced station never speaks again, so only two that take turns share a name."""
-    station, instance = row["name"], theirs.instance
-    db.execute(
-        "UPDATE stations SET instance = ?, rival = instance WHERE name = ?", (instance, station)
-    )
-    if instance == row["rival"]:
-        db.execute("UPDATE stations SET shared_at = ? WHERE name = ?", (now, station))
-        if row["shared_at"] is None:  # One may have refused what was meant for the other.
+    station = row.name
+    stations.update(db, station, instance=theirs.instance, rival=row.instance)
+    if theirs.instance == row.rival:
+        stations.update(db, station, shared_at=now)
+        if row.shared_at is None:  # One may have refused what was meant for the other.
             _repeat_decisions(db, station, station, theirs.serial)
         return
-    for (former,) in db.execute(
-        "UPDATE stations SET instance = iif(instance = ?1, rival, instance), rival = NULL"
-        " WHERE name != ?2 AND ?1 IN (instance, rival) RETURNING name",
-        (instance, station),
-    ).fetchall():
-        db.execute("UPDATE stations SET former_name = ? WHERE name = ?", (former, station))
+    for former in stations.drop_former_names(db, theirs.instance, station):
+        stations.update(db, station, former_name=former)
         _repeat_decisions(db, former, station, _ALL)
         if is_shared(db, former):
             _end_sharing(db, former)
@@ -123,49 +97,43 @@ def _meet_instance(db: Database, row: sqlite3.Row, theirs: Checkpoint, now: floa
 
 def _end_sharing(db: Database, station: str) -> None:
     """The station that remains may lack whatever the other one acknowledged."""
-    db.execute("UPDATE stations SET shared_at = NULL, rival = NULL WHERE name = ?", (station,))
+    stations.update(db, station, shared_at=None, rival=None)
     _repeat_decisions(db, station, station, _ALL)
 
 
 def _repeat_decisions(db: Database, source: str, station: str, since: int) -> None:
     """Send what people decided, unless the station had acknowledged it by this serial."""
-    unsure = "station = :source AND (state = 'refused' OR coalesce(acknowledged, 0) > :since)"
-    for frame in db.execute(
-        "SELECT * FROM frames WHERE station = :source AND version > :since AND (label NOT NULL"
-        " OR json_extract(record, '$.revision') OR json_extract(record, '$.restored'))"
-        f" UNION SELECT * FROM frames WHERE id IN (SELECT frame_id FROM labels WHERE {unsure}"
-        f" UNION SELECT frame_id FROM requests WHERE kind = 'restore' AND {unsure})",
-        {"source": source, "since": since},
-    ).fetchall():
+    for frame in frames.decided_since(db, source, since):
         for decision in _decisions(db, frame):
             _send(db, station, decision)
     if controls := _controls(db, source, since):
         _send(db, station, controls)
 
 
-def _decisions(db: Database, frame: sqlite3.Row) -> list[Json]:
+def _decisions(db: Database, frame: Frame) -> list[Json]:
     """The label in force and the restore of a frame, whether given here or at the station."""
     record, decisions = frames.record_of(db, frame), list[Json]()
     if answer := answer_in(record):
-        given = (one for one in frames.answers(db, frame["id"]) if not supersedes(answer, one))
+        given = (one for one in frames.answers(db, frame.id) if not supersedes(answer, one))
         answer.id = f"label-{record.frame[:16]}-{answer.revision}"
         decisions.append(next(given, answer))
-    query = "SELECT id FROM requests WHERE frame_id = ? AND kind = 'restore'"
-    if (asked := db.execute(query, (frame["id"],)).fetchone()) or record.restored:
-        message_id = asked["id"] if asked else f"restore-{record.frame[:16]}"
+    if (asked := requests.restore_of(db, frame.id)) or record.restored:
+        message_id = asked.id if asked else f"restore-{record.frame[:16]}"
         decisions.append(Restore(id=message_id, frame=record.frame))
     return decisions
 
 
 def _controls(db: Database, station: str, since: int) -> Controls | None:
-    last, health = requests.last_controls(db, station), _station(db, station)["health"]
-    sent = Controls.model_validate_json(last["controls"]) if last else None
-    in_force = health and Health.model_validate_json(health).controls
+    last = requests.last_controls(db, station)
+    health = stations.health_of(stations.get(db, station))
+    sent = Controls.model_validate_json(last.controls) if last else None
+    in_force = health.controls if health else None
     if in_force and in_force.revision > (sent.revision if sent else 0):
-        # Set elsewhere, or before this hub was restored. Only the pause is surely not its own.
+        # Set elsewhere, or before this hub was restored. Only the pause is sent back, as the
+        # budgets in force may be the station's own settings.
         pause = {"revision": in_force.revision, "discarding_paused": in_force.discarding_paused}
         return (sent or Controls()).model_copy(update=pause | {"id": new_id()})
-    return sent if last and (last["acknowledged"] or 0) > since else None
+    return sent if last and (last.acknowledged or 0) > since else None
 
 
 def _lacks(record: Record, decision: Json) -> bool:
@@ -175,16 +143,14 @@ def _lacks(record: Record, decision: Json) -> bool:
 
 
 def _send(db: Database, station: str, decision: Json) -> None:
-    query = "SELECT 1 FROM outbox WHERE station = ? AND id = ?"
-    if not db.execute(query, (station, decision.id)).fetchone():
+    if not Outbox(db, "down").holds(station, decision.id):
         Outbox(db, "down").put(station, decision)
         requests.mark_waiting(db, station, decision.id)
 
 
 def _ask_for_records(db: Database, station: str, since: int) -> None:
     """These records tell of changes that the station no longer remembers."""
-    query = "SELECT frame FROM frames WHERE station = ? AND version > ?"
-    ids = [frame for (frame,) in db.execute(query, (station, since))]
+    ids = frames.changed_since(db, station, since)
     for start in range(0, len(ids), MAX_FRAMES_A_MESSAGE):
         message = Resend(id=new_id(), frames=ids[start : start + MAX_FRAMES_A_MESSAGE])
         Outbox(db, "down").put(station, message)

@@ -10,12 +10,11 @@ from contextlib import ExitStack
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.access.broker import broker_for, lacks_broker
 from wildsift.hub.access.enrolment import own_address, revoked_stations
-from wildsift.hub.db import labels, questions
-from wildsift.hub.db.store import Database, Store
+from wildsift.hub.db import questions, stations
+from wildsift.hub.db.store import Store
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.inbox import Inbox
 from wildsift.mqtt.client import Link
-from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.outbox import Outbox
 from wildsift.mqtt.topics import topic
 
@@ -31,6 +30,8 @@ _HEAD_START_S = 0.5  # For the hub's own Mosquitto, or every start would log a f
 
 
 class Exchange:
+    """Receives from all stations and sends their outbox, with one transaction a turn."""
+
     def __init__(self, store: Store, settings: HubSettings) -> None:
         self._store = store
         self._inbox = Inbox(settings.storage)
@@ -83,7 +84,7 @@ class Exchange:
         revoked = revoked_stations(self._store.state)
         with self._store.writing() as db:
             if revoked != self._revoked:
-                _revoke(db, revoked)
+                stations.set_revoked(db, revoked)
             receipts = self._inbox.apply(db, batch, now)
             questions.pass_time(db, now)
             Outbox(db, "down").send(self.link, now)
@@ -92,26 +93,3 @@ class Exchange:
         for station, receipt in receipts.items():  # Only now is it all on disk.
             for message in receipt.replies(self._store.id):
                 self.link.publish(topic(station, "down", message.subject), message.payload)
-
-
-def _revoke(db: Database, names: set[str]) -> None:
-    """A revoked station is not heard or told anything. Let back in, it carries on."""
-    before = {name for (name,) in db.execute("SELECT name FROM stations WHERE revoked")}
-    for statement in (
-        "INSERT OR IGNORE INTO stations (name) VALUES (?)",
-        "UPDATE stations SET revoked = 1, online = 0 WHERE name = ?",
-        "UPDATE questions SET open = 0 WHERE station = ? AND open",
-        "DELETE FROM outbox WHERE station = ?",
-        "DELETE FROM requests WHERE station = ? AND state = 'waiting'",
-    ):
-        db.executemany(statement, [(name,) for name in names - before])
-    for name in before - names:
-        db.execute("UPDATE stations SET revoked = 0 WHERE name = ?", (name,))
-        db.execute(
-            "UPDATE questions SET open = 1 WHERE station = ?"
-            " AND (SELECT label FROM frames WHERE id = frame_id) IS NULL",
-            (name,),
-        )
-        unsent = "SELECT answer FROM labels WHERE station = ? AND state = 'waiting'"
-        for (answer,) in db.execute(unsent, (name,)).fetchall():
-            labels.resend(db, name, Answer.model_validate_json(answer))

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from wildsift.hub.db import frames, media, questions, requests, species
-from wildsift.hub.db.store import Database
+from wildsift.hub.db import cameras, frames, media, questions, requests, species, stations
+from wildsift.hub.db.store import Database, savepoint
 from wildsift.hub.settings import StorageSettings
 from wildsift.hub.sync import catch_up
 from wildsift.mqtt.client import Incoming
@@ -65,6 +65,8 @@ class Receipt:
 
 
 class Inbox:
+    """Stores a batch of messages, and says what to acknowledge once that is committed."""
+
     def __init__(self, storage: StorageSettings) -> None:
         self._media_limit = int(storage.media_megabytes * 1e6)
         self._record_limit = int(storage.record_megabytes * 1e6)
@@ -77,8 +79,7 @@ class Inbox:
         for station, subject, payload, retained in batch:
             if not payload:  # That is how a retained message is cleared.
                 continue
-            db.execute("INSERT OR IGNORE INTO stations (name) VALUES (?)", (station,))
-            if db.execute("SELECT revoked FROM stations WHERE name = ?", (station,)).fetchone()[0]:
+            if stations.add(db, station).revoked:
                 continue
             with _on_its_own(db, station, now):
                 message = parse_up(subject, payload)
@@ -88,7 +89,7 @@ class Inbox:
                 if isinstance(message, Health):
                     receipts[station].greet |= _put_health(db, station, message, retained, now)
                 else:
-                    db.execute("UPDATE stations SET contact = ? WHERE name = ?", (now, station))
+                    stations.update(db, station, contact=now)
                     self._apply(db, station, message, receipts[station], now)
 
         for key, message in list(self._early.items()):
@@ -129,7 +130,7 @@ class Inbox:
                         catch_up.put_record(db, station, record)
                 case ModelReport():
                     self._check_room(db, station)
-                    _put_report(db, station, message)
+                    cameras.put_report(db, station, message)
         except FullError as error:
             _note_problem(db, station, str(error), now)
             return
@@ -145,59 +146,34 @@ class Inbox:
             del self._early[next(iter(self._early))]
 
     def _check_room(self, db: Database, station: str) -> None:
-        used = db.execute("SELECT record_bytes FROM stations WHERE name = ?", (station,))
-        if used.fetchone()[0] > self._record_limit:
+        if stations.get(db, station).record_bytes > self._record_limit:
             raise FullError("its records are at the hub's limit, storage.record_megabytes")
 
 
 @contextmanager
 def _on_its_own(db: Database, station: str, now: float) -> Iterator[None]:
     """A message that cannot be used leaves no trace but a note, and holds up no other."""
-    db.execute("SAVEPOINT message")
     try:
-        yield
+        with savepoint(db):
+            yield
     except (MalformedError, ValueError, ArithmeticError, sqlite3.IntegrityError) as error:
-        db.execute("ROLLBACK TO message")
         _note_problem(db, station, str(error)[:300], now)
-    db.execute("RELEASE message")
 
 
 def _put_health(db: Database, station: str, health: Health, retained: bool, now: float) -> bool:
     """Whether the station may have missed the hub, and needs greeting."""
-    (last,) = db.execute("SELECT health FROM stations WHERE name = ?", (station,)).fetchone()
-    db.execute("UPDATE stations SET online = ? WHERE name = ?", (health.online, station))
-    text = health.payload.decode()
+    before, text = stations.get(db, station), health.payload.decode()
+    stations.update(db, station, online=health.online)
     is_will = health == Health(online=False)  # The broker sends that, and it tells nothing else.
-    if not is_will and not (retained and text == last):
-        db.execute(
-            "UPDATE stations SET health = ?1, health_at = ?2, contact = ?2 WHERE name = ?3",
-            (text, now, station),
-        )
-    known = last and Health.model_validate_json(last).session == health.session
+    if not is_will and not (retained and text == before.health):
+        stations.update(db, station, health=text, health_at=now, contact=now)
+    known = (last := stations.health_of(before)) and last.session == health.session
     if greet := health.online and (retained or not known):
         Outbox(db, "down").hurry(station)
     return greet
 
 
-def _put_report(db: Database, station: str, report: ModelReport) -> None:
-    """Keep one report for each number of labels: together they are the learning curve."""
-    model = (station, report.camera, report.light or "")
-    same = "station = ? AND camera = ? AND light = ?"
-    labels = min(report.animal_labels + report.empty_labels, 2**63 - 1)
-    query = f"SELECT version, labels FROM models WHERE {same} AND newest"
-    if (newest := db.execute(query, model).fetchone()) and newest["version"] > report.version:
-        return
-    db.execute(f"DELETE FROM models WHERE {same} AND labels >= ?", (*model, labels))
-    db.execute(f"UPDATE models SET newest = 0 WHERE {same} AND newest", model)
-    db.execute(
-        "INSERT INTO models VALUES (?, ?, ?, ?, ?, 1, ?, ?)",
-        (*model, labels, report.version, report.scene_changed, report.payload.decode()),
-    )
-
-
 def _note_problem(db: Database, station: str, problem: str, now: float) -> None:
-    last = db.execute("SELECT problem_at FROM stations WHERE name = ?", (station,)).fetchone()[0]
-    if now - (last or 0) > 60:
+    if now - (stations.get(db, station).problem_at or 0) > 60:
         log.warning("A message from %s was not used: %s.", station, problem)
-    update = "UPDATE stations SET problem = ?, problem_at = ? WHERE name = ?"
-    db.execute(update, (problem, now, station))
+    stations.update(db, station, problem=problem, problem_at=now)

@@ -1,16 +1,17 @@
 """Browsing a camera's frames, and the page of one frame."""
 
-import sqlite3
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Response
 
 from wildsift.core.terms import Light
-from wildsift.hub.db import cameras, frames, media, questions, requests
-from wildsift.hub.db.cameras import Camera, Shelf
+from wildsift.hub.db import cameras, frames, labels, media, questions, requests
+from wildsift.hub.db.cameras import Camera, Group
+from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.labelling import cards
+from wildsift.hub.traits import TRAITS
 from wildsift.hub.web.context import (
     Context,
     RequestContext,
@@ -30,26 +31,28 @@ MAX_BULK = 400
 
 
 class View:
-    """One page of one shelf."""
+    """One page of a group of a camera's frames."""
 
     def __init__(
         self,
         name: str,
         camera: str,
-        shelf: Shelf = "kept",
+        group: Group = "kept",
         light: Light | None = None,
         page: Page = 1,
     ) -> None:
         self.camera = Camera(name, camera)
-        self.shelf: Shelf = shelf
+        self.group: Group = group
         self.light, self.page = light, page
 
-    def rows(self, db: Database, extra: int = 0) -> list[sqlite3.Row]:
+    def rows(self, db: Database, extra: int = 0) -> list[Frame]:
         skip = FRAMES_PER_PAGE * (self.page - 1)
-        return cameras.shelf(db, self.camera, self.shelf, self.light, FRAMES_PER_PAGE + extra, skip)
+        return cameras.frames_in(
+            db, self.camera, self.group, self.light, FRAMES_PER_PAGE + extra, skip
+        )
 
     def url(self, action: str = "", **changes: object) -> str:
-        query = {"camera": self.camera.camera, "shelf": self.shelf, "light": self.light}
+        query = {"camera": self.camera.camera, "group": self.group, "light": self.light}
         query_string = urlencode(
             {k: v for k, v in (query | {"page": self.page} | changes).items() if v}
         )
@@ -60,23 +63,23 @@ Viewing = Annotated[View, Depends()]
 
 
 @router.get("/stations/{name}/frames")
-def shelf_page(ctx: Context, view: Viewing) -> Response:
+def frames_page(ctx: Context, view: Viewing) -> Response:
     db, status = ctx.db, ctx.station(view.camera.station)
     if not (medium := media_of(db, status).get(view.camera.camera)):
         raise HTTPException(404, "This station has no such camera.")
     rows = view.rows(db, extra=1)
     tiles = [_tile(ctx, row) for row in rows[:FRAMES_PER_PAGE]]
-    animals = view.shelf == "animals" and medium == "picture"
+    animals = view.group == "animals" and TRAITS[medium].by_burst
     return ctx.page(
         "frames.html",
         station=status,
         view=view,
-        medium=medium,
+        traits=TRAITS[medium],
         tiles=tiles,
         more=len(rows) > FRAMES_PER_PAGE,
         missing=sum(tile["fetchable"] for tile in tiles),
         bursts=len(cameras.unseen_animal_bursts(db, view.camera, MAX_BULK)) if animals else 0,
-        each=MAX_PAYLOAD_BYTES,
+        each=MAX_PAYLOAD_BYTES * TRAITS[medium].preview_parts,
     )
 
 
@@ -106,46 +109,40 @@ def frame_page(ctx: Context, station: str, frame: str) -> Response:
     db = ctx.db
     row = find_frame(db, station, frame)
     history = []
-    for entry in db.execute(
-        "SELECT * FROM labels WHERE frame_id = ? ORDER BY revision DESC", (row["id"],)
-    ).fetchall():
-        answer = Answer.model_validate_json(entry["answer"])
-        said = cards.label_words(db, row["medium"], answer.label, answer.species)
+    for entry in labels.of_frame(db, row.id):
+        answer = Answer.model_validate_json(entry.answer)
+        said = cards.label_words(db, row.medium, answer.label, answer.species)
         history.append({"row": entry, "label": said, "by": answer.by})
-    burst = db.execute(
-        "SELECT * FROM frames WHERE station = ? AND burst = ? ORDER BY taken, id LIMIT ?",
-        (station, row["burst"], FRAMES_PER_PAGE),
-    ).fetchall()
+    burst = frames.of_burst(db, station, row.burst, FRAMES_PER_PAGE)
     return ctx.page(
         "frame.html",
         tile=_tile(ctx, row),
         history=history,
         burst=[_tile(ctx, other) for other in burst],
-        back=View(station, row["camera"]),
+        back=View(station, row.camera),
     )
 
 
-def _tile(ctx: RequestContext, row: sqlite3.Row) -> dict[str, Any]:
+def _tile(ctx: RequestContext, row: Frame) -> dict[str, Any]:
     db = ctx.db
     record = frames.record_of(db, row)
     asked = questions.is_asked(db, row)
-    pictured = "preview" in media.parts(db, row["id"])
-    restore = "SELECT * FROM requests WHERE frame_id = ? AND kind = 'restore'"
-    coming, refusal = requests.fetches(db, row["id"], ctx.now).get("preview", (False, None))
+    pictured = "preview" in media.parts(db, row.id)
+    coming, refusal = requests.fetches(db, row.id, ctx.now).get("preview", (False, None))
     gone = record.place in ("deleted", "gone") and not asked
     label = cards.label_words(db, record.medium, record.label, record.species)
     return {
         "key": cards.key(row),
-        "station": row["station"],
-        "private": row["private"],
+        "station": row.station,
+        "private": row.private,
         "taken": cards.when(record),
         "file": record.file,
         "camera": record.camera,
         "pictured": pictured,
         "refusal": refusal,
         "coming": coming,
-        "fetchable": not (pictured or coming or gone or row["private"]),
-        "restore": db.execute(restore, (row["id"],)).fetchone(),
+        "fetchable": not (pictured or coming or gone or row.private),
+        "restore": requests.restore_of(db, row.id),
         # While its burst is asked about, nothing that hints at an answer reaches a template.
         "record": None if asked else record,
         "label": label if record.label and not asked else None,

@@ -1,6 +1,5 @@
 """What every route can ask for, and how pages are rendered."""
 
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wildsift.hub.access.accounts import Authenticator
 from wildsift.hub.access.broker import lacks_broker
-from wildsift.hub.db import frames
+from wildsift.hub.db import frames, stations
+from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database, Store, reading
 from wildsift.hub.fleet import words
 from wildsift.hub.fleet.status import Status, survey
@@ -39,6 +39,8 @@ _templates.filters["number"] = "{:,}".format
 
 @dataclass(frozen=True)
 class Hub:
+    """The parts of a running hub that routes use."""
+
     settings: HubSettings
     store: Store
     exchange: Exchange
@@ -108,21 +110,19 @@ def see(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
 
 
-def find_frame(db: Database, station: str, frame: str) -> sqlite3.Row:
+def find_frame(db: Database, station: str, frame: str) -> Frame:
     if (row := frames.find(db, station, frame)) is None:
         raise HTTPException(404, "There is no such frame.")
     return row
 
 
-def find_changeable(db: Database, station: str, frame: str) -> sqlite3.Row:
+def find_changeable(db: Database, station: str, frame: str) -> Frame:
     check_not_revoked(db, station)
     return find_frame(db, station, frame)
 
 
 def check_not_revoked(db: Database, station: str) -> None:
-    if not db.execute(
-        "SELECT 1 FROM stations WHERE name = ? AND NOT revoked", (station,)
-    ).fetchone():
+    if all(row.revoked for row in stations.listed(db, station)):
         raise HTTPException(409, "This station is revoked, or has not connected yet.")
 
 

@@ -17,6 +17,7 @@ from wildsift.core.records import Deployment
 from wildsift.formats.read import deployments as deployment_table
 from wildsift.formats.read.project import CaptureMethod, Project, SamplingDesign
 from wildsift.formats.write.export import FORMATS, find_format, write_export
+from wildsift.hub.db import frames
 from wildsift.hub.db.records import read_deployments, read_records
 from wildsift.hub.web.context import Context
 
@@ -34,7 +35,7 @@ def export_page(ctx: Context) -> Response:
     return ctx.page(
         "export.html",
         formats=FORMATS,
-        anything=ctx.db.execute("SELECT 1 FROM frames").fetchone(),
+        anything=frames.exist(ctx.db),
         designs=get_args(SamplingDesign),
         methods=get_args(CaptureMethod),
     )

@@ -1,4 +1,4 @@
-"""Stands before every route, so that a new one is closed without anyone's remembering to."""
+"""Checks every request before it is routed, so that a new route needs a login by default."""
 
 import ipaddress
 import socket
@@ -30,6 +30,8 @@ _HEADERS = {
 
 
 class Guard:
+    """Refuses unknown hosts, other sites' forms and strangers, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, hub: Hub) -> None:
         self._app = app
         self._hub = hub
@@ -56,7 +58,7 @@ class Guard:
         await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _check_host(self, request: Request) -> Response | None:
-        """Another site can point its own name at this machine. It cannot do so with an address."""
+        """Against DNS rebinding, which needs a host name: any IP address is safe."""
         try:
             name = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
             if name not in self._names:

@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from wildsift.core.records import Record
 from wildsift.core.terms import Label, Medium
-from wildsift.hub.db import frames, labels, media, requests, species
-from wildsift.hub.labelling import cards, queue
+from wildsift.hub.db import frames, labels, media, questions, requests, species
+from wildsift.hub.labelling import cards
+from wildsift.hub.traits import TRAITS
 from wildsift.hub.web.context import Context, find_changeable, find_frame
 from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.topics import StationName
@@ -21,13 +22,13 @@ SpeciesName = Annotated[str, StringConstraints(strip_whitespace=True, min_length
 Page = Annotated[int, Query(ge=1, le=10**6)]
 
 
-class Wish(BaseModel):
+class CardsWanted(BaseModel):
     held: Annotated[list[str], Field(max_length=100)] = []  # Keys of the cards that the page has.
     more: Annotated[int, Field(ge=0, le=10)] = 1
     station: StationName | None = None
 
 
-class Given(BaseModel):
+class NewLabel(BaseModel):
     label: Label | None
     species: Annotated[list[SpeciesName], Field(max_length=30)] = []
 
@@ -38,16 +39,15 @@ def labelling_page(ctx: Context, station: str | None = None) -> Response:
 
 
 @router.post("/api/next")
-def next_cards(ctx: Context, wish: Wish) -> dict[str, Any]:
+def next_cards(ctx: Context, wanted: CardsWanted) -> dict[str, Any]:
     db = ctx.db
-    found = (frames.find(db, *key.partition("/")[::2]) for key in dict.fromkeys(wish.held))
+    found = (frames.find(db, *key.partition("/")[::2]) for key in dict.fromkeys(wanted.held))
     held = [frame for frame in found if frame]
-    kept, new = ctx.hub.queue.take(db, ctx.session, held, wish.more, ctx.now, wish.station)
-    rows = (db.execute("SELECT * FROM frames WHERE id = ?", (id_,)).fetchone() for id_ in new)
+    kept, new = ctx.hub.queue.take(db, ctx.session, held, wanted.more, ctx.now, wanted.station)
     return {
         "held": [cards.key(frame) for frame in kept],
-        "cards": [cards.card(db, frame, ctx.now) for frame in rows],
-        "waiting": queue.waiting(db, wish.station),
+        "cards": [cards.card(db, frames.get(db, id_), ctx.now) for id_ in new],
+        "waiting": questions.waiting(db, wanted.station),
     }
 
 
@@ -57,14 +57,14 @@ def one_card(ctx: Context, station: str, frame: str) -> dict[str, Any]:
 
 
 @router.post("/api/frames/{station}/{frame}/label")
-def give_label(ctx: Context, station: str, frame: str, given: Given) -> dict[str, Any]:
+def give_label(ctx: Context, station: str, frame: str, given: NewLabel) -> dict[str, Any]:
     with ctx.writing() as db:
         row = find_changeable(db, station, frame)
-        names = species.resolve(db, row["medium"], given.species)
+        names = species.resolve(db, row.medium, given.species)
         answer = labels.give(db, row, given.label, names, ctx.person, ctx.now)
         return {
             "id": answer.id,
-            "label": cards.label_words(db, row["medium"], answer.label, answer.species),
+            "label": cards.label_words(db, row.medium, answer.label, answer.species),
             "guess": cards.guess(db, row),
         }
 
@@ -83,7 +83,7 @@ def fetch(
 ) -> dict[str, Any]:
     with ctx.writing() as db:
         row = find_changeable(db, station, frame)
-        if part == "original" and row["medium"] == "sound":
+        if part == "original" and not TRAITS[row.medium].has_originals:
             raise HTTPException(409, "Whole recordings stay on the station.")
         requests.fetch(db, [row], part, ctx.person, ctx.now)
         return cards.card(db, row, ctx.now)
@@ -96,7 +96,7 @@ def species_names(ctx: Context, medium: Medium) -> list[tuple[str, str | None]]:
 
 @router.get("/media/{station}/{frame}/{part}")
 def media_file(ctx: Context, station: str, frame: str, part: str) -> Response:
-    if (payload := media.read(ctx.db, find_frame(ctx.db, station, frame)["id"], part)) is None:
+    if (payload := media.read(ctx.db, find_frame(ctx.db, station, frame).id, part)) is None:
         raise HTTPException(404, "The hub does not have this.")
     return Response(payload, media_type=media.content_type(part, payload))
 
@@ -104,25 +104,19 @@ def media_file(ctx: Context, station: str, frame: str, part: str) -> Response:
 @router.get("/labels")
 def history_page(ctx: Context, page: Page = 1) -> Response:
     db = ctx.db
-    rows = db.execute(
-        "SELECT frames.*, answer, at, state, reason FROM labels JOIN frames ON frames.id = frame_id"
-        " WHERE state != 'replaced' AND json_extract(answer, '$.label') NOT NULL"
-        # Showing the old label would give away the answer to a question that is asked again.
-        " AND NOT EXISTS (SELECT 1 FROM questions q WHERE q.frame_id = frames.id AND open)"
-        " ORDER BY labels.rowid DESC LIMIT ? OFFSET ?",
-        (LABELS_PER_PAGE + 1, LABELS_PER_PAGE * (page - 1)),
-    ).fetchall()
+    rows = labels.history(db, LABELS_PER_PAGE + 1, LABELS_PER_PAGE * (page - 1))
     entries = []
-    for row in rows[:LABELS_PER_PAGE]:
-        answer = Answer.model_validate_json(row["answer"])
+    for given in rows[:LABELS_PER_PAGE]:
+        answer, row = Answer.model_validate_json(given.answer), frames.get(db, given.frame_id)
         entries.append(
             {
+                "given": given,
                 "row": row,
                 "key": cards.key(row),
-                "label": cards.label_words(db, row["medium"], answer.label, answer.species),
+                "label": cards.label_words(db, row.medium, answer.label, answer.species),
                 "by": answer.by,
-                "taken": cards.when(Record.model_validate_json(row["record"])),
-                "pictured": "preview" in media.parts(db, row["id"]),
+                "taken": cards.when(Record.model_validate_json(row.record)),
+                "pictured": "preview" in media.parts(db, row.id),
             }
         )
     return ctx.page("labels.html", entries=entries, page=page, more=len(rows) > LABELS_PER_PAGE)

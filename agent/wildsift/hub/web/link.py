@@ -5,6 +5,8 @@ import threading
 
 
 class OneTimeLink:
+    """Logs in one browser, and prints a new link for the next."""
+
     def __init__(self, address: str) -> None:
         self._address = address
         self._key = ""

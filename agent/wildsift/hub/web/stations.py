@@ -10,6 +10,7 @@ from wildsift.hub.db import cameras, requests, species
 from wildsift.hub.db.cameras import Camera, Daily
 from wildsift.hub.db.store import Database
 from wildsift.hub.fleet.status import Status
+from wildsift.hub.traits import TRAITS
 from wildsift.hub.web.context import Context, check_not_revoked, see
 from wildsift.hub.web.labelling import Page
 from wildsift.mqtt.messages import Controls, ModelReport
@@ -20,7 +21,6 @@ router = APIRouter()
 STATIONS_PER_PAGE = 100
 PLOTTED_DAYS, TABLED_DAYS = 30, 14
 _CHART = (480, 250)  # Narrow enough to read on a phone.
-_SHELF_NAMES = {"kept": "Kept", "aside": "Set aside", "asked": "Asked"}
 
 
 @router.get("/stations")
@@ -35,18 +35,20 @@ def fleet_page(ctx: Context, find: str = "", page: Page = 1) -> Response:
 @router.get("/stations/{name}")
 def station_page(ctx: Context, name: str, camera: str | None = None) -> Response:
     db, status = ctx.db, ctx.station(name)
-    media = media_of(db, status)
-    camera = camera if camera in media else next(iter(media), None)
+    devices = {one: TRAITS[medium] for one, medium in media_of(db, status).items()}
+    camera = camera if camera in devices else next(iter(devices), None)
     request = requests.last_controls(db, name)
     return ctx.page(
         "station.html",
         station=status,
-        media=media,
+        devices=devices,
         camera=camera,
         models=_models(db, Camera(name, camera)) if camera else [],
-        heard=_heard(db, Camera(name, camera)) if camera and media[camera] == "sound" else None,
+        heard=_heard(db, Camera(name, camera))
+        if camera and devices[camera].has_species_list
+        else None,
         request=request,
-        wished=Controls.model_validate_json(request["controls"]) if request else Controls(),
+        sent=Controls.model_validate_json(request.controls) if request else Controls(),
         in_force=(status.health and status.health.controls) or Controls(),
     )
 
@@ -94,8 +96,8 @@ def _models(db: Database, camera: Camera) -> list[dict[str, Any]]:
 
 def _daily_chart(daily: Daily) -> Markup:
     names = [f"{day.day} {day:%b}" for day in daily.days]
-    series = {_SHELF_NAMES[shelf]: counts for shelf, counts in daily.counts.items()}
-    title = "Frames kept and set aside per day"
+    series = {group.capitalize(): counts for group, counts in daily.counts.items()}
+    title = "Frames kept and quarantined per day"
     return Markup(bar_chart(names, series, title, y_label="Frames", size=_CHART))
 
 
