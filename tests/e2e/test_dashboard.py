@@ -108,7 +108,7 @@ def test_labelling_undo_an_original_and_a_restore(
     expect(phone.locator("#verdict")).to_contain_text("Kept.", timeout=SLOW)
     assert files[aside].read_bytes() == originals[aside]
     logs = "".join(log.read_text() for log in tmp_path.glob("process-*.log"))
-    assert "Frames set aside in quarantine: " in logs and "Frames brought back: " in logs
+    assert "Frames moved to quarantine: " in logs and "Frames brought back: " in logs
 
     phone.goto("/stations/north")
     phone.get_by_label("Pause discarding").check()

@@ -166,7 +166,7 @@ def test_a_dry_run_names_strays_and_leaves_them(rig):
     rig.restart(**{"discard.dry_run": True})
     rig.catch_up()
     assert tree(rig.folder) == before
-    assert "did not set aside" in rig.status()["alerts"][0]
+    assert "did not put there" in rig.status()["alerts"][0]
 
 
 def test_an_outside_quarantine_is_not_handed_to_a_guessed_camera(tmp_path, embedder):

@@ -38,7 +38,7 @@ def test_empty_bursts_go_to_quarantine_and_animals_stay(trained):
     assert not any(rig.home(frame).exists() for frame in rig.placed("quarantine"))
     assert rig.contents() == rig.before
     assert rig.status()["frames"] == len(rig.before)
-    assert rig.store.moved == {"set aside in quarantine": len(rig.placed("quarantine"))}
+    assert rig.store.moved == {"moved to quarantine": len(rig.placed("quarantine"))}
 
 
 @pytest.mark.parametrize("paused", [False, True])
@@ -50,7 +50,7 @@ def test_a_dry_run_or_a_pause_moves_nothing(trained, paused):
     assert rig.status()["empty_in_folder"] > 0
     assert not rig.placed("quarantine")
     why = "discarding is paused" if paused else "this is a dry run"
-    assert f"Sets nothing aside, as {why}." in wildsift("status", "--state", rig.state).stdout
+    assert f"Quarantines nothing, as {why}." in wildsift("status", "--state", rig.state).stdout
 
 
 def test_the_hub_hears_of_a_pause_and_of_its_end_without_a_new_frame(trained):

@@ -62,8 +62,8 @@ def restore(
         print("There are no such frames in quarantine.")
     elif only_list:
         for frame in frames:
-            place = f"{frame['camera']}  {readable(frame['path'])}"
-            print(printable(f"{frame['id'][:12]}  {frame['taken'][:19]}  {place}"))
+            place = f"{frame.camera}  {readable(frame.path)}"
+            print(printable(f"{frame.id[:12]}  {frame.taken[:19]}  {place}"))
         for stray in strays:
             print(printable(f"{stray.tag[:12]}  {'no record':<19}  {readable(stray.home)}"))
     else:

@@ -26,6 +26,7 @@ from wildsift.station.settings import StationSettings
 from wildsift.station.uplink.budget import Budget
 from wildsift.station.uplink.catch_up import CatchUp
 from wildsift.station.uplink.controls import as_held_back, controls_in_force, held_back
+from wildsift.station.uplink.gate import Gate
 from wildsift.station.uplink.health import check_health
 from wildsift.station.uplink.inbox import Inbox
 from wildsift.station.uplink.reports import Reports
@@ -50,15 +51,14 @@ class Station:
             self.budget = Budget(store)
             self.learners = ModelCache(store, settings.regions, self._fit, self._is_watched)
             self._previews = previews = Previews(store, folders)
+            gate = Gate(store, previews)
             expire_days = settings.questions.expire_days
-            self._open_questions = OpenQuestions(
-                store, previews, expire_days, self.learners.suggest
-            )
+            self._open_questions = OpenQuestions(store, gate, expire_days, self.learners.suggest)
             rng = np.random.default_rng(seed)
             self._questions = QuestionSelector(
                 store, settings, self.learners, self._open_questions, rng
             )
-            self._transfers = Transfers(store, folders, previews)
+            self._transfers = Transfers(store, gate)
             self._reports = Reports(store, self.budget)
             self._sync = CatchUp(store, self._reports, self._open_questions)
             self._quarantine = Quarantine(

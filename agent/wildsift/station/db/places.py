@@ -29,7 +29,7 @@ def to_folder(store: Store, frame: Frame, folder: int, path: bytes) -> None:
 
 
 def to_quarantine(
-    store: Store, frame: Frame, folder: int, path: bytes, shelf: bytes, since: float
+    store: Store, frame: Frame, folder: int, path: bytes, shelf: bytes | None, since: float
 ) -> None:
     facts = {"folder": folder, "path": path, "shelf": shelf, "quarantined_at": since}
     _update(store, frame, place="quarantine", **facts)
@@ -62,7 +62,8 @@ def finish_deletion(store: Store, frame: Frame) -> None:
     store.write(f"DELETE FROM vectors WHERE n = ? AND {unlabelled}", frame.n, frame.id)
 
 
-def _update(store: Store, frame: Frame, moving: bool = False, **columns: object) -> None:
-    changes = ", ".join(f"{column} = :{column}" for column in [*columns, "moving"])
-    values = columns | {"moving": moving, "burst": frame.burst, "n": frame.n}
+def _update(store: Store, frame: Frame, **columns: object) -> None:
+    columns = {"moving": False} | columns
+    changes = ", ".join(f"{column} = :{column}" for column in columns)
+    values = columns | {"burst": frame.burst, "n": frame.n}
     store.db.execute(f"UPDATE frames SET {changes} WHERE {_SHARES_FILE}", values)

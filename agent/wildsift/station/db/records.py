@@ -5,8 +5,11 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Protocol
 
 from wildsift.core.records import Deployment, Record
+from wildsift.core.terms import Label
+from wildsift.station.db.frames import Frame
 from wildsift.station.db.schema import FILE, MIGRATIONS
 from wildsift.station.db.status import read_fact
 from wildsift.system.database import read_database
@@ -20,29 +23,38 @@ _AS_STORED = ("camera", "medium", "light", "burst", "taken", "start_s")
 _ALSO_AS_STORED = ("size", "width", "height", "end_s", "verdict", "reason", "place", "label")
 
 
-def describe(db: sqlite3.Connection, frame: sqlite3.Row) -> dict[str, object]:
+class LabelledFrame(Frame, Protocol):
+    """A row of WITH_LABELS."""
+
+    label: Label | None
+    revision: int | None
+    species: str | None
+    labelled_by: str | None
+    labelled_on: str | None
+
+
+def describe(db: sqlite3.Connection, frame: Frame) -> dict[str, object]:
     """What questions and records both say of a frame."""
     query = "SELECT subfolder FROM cameras WHERE name = ?"
-    (subfolder,) = db.execute(query, (frame["camera"],)).fetchone()
-    file = readable(frame["path"].removeprefix(subfolder + b"/"))
-    return {"frame": frame["id"], "file": file} | {key: frame[key] for key in _AS_STORED}
+    (subfolder,) = db.execute(query, (frame.camera,)).fetchone()
+    file = readable(frame.path.removeprefix(subfolder + b"/"))
+    return {"frame": frame.id, "file": file} | {key: getattr(frame, key) for key in _AS_STORED}
 
 
-def as_record(db: sqlite3.Connection, frame: sqlite3.Row, version: int = 0) -> Record:
-    """`frame` is a row of WITH_LABELS."""
+def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) -> Record:
     return Record.model_validate(
         describe(db, frame)
-        | {key: frame[key] for key in _ALSO_AS_STORED}
+        | {key: getattr(frame, key) for key in _ALSO_AS_STORED}
         | {
             "version": version,
-            "model": frame["model"] or "",
-            "p_animal": frame["p_animal"] and round(frame["p_animal"], 4),
-            "detections": json.loads(frame["detections"] or "{}"),
-            "restored": bool(frame["pinned"]),
-            "revision": frame["revision"] or (0 if frame["labelled_on"] else None),
-            "species": json.loads(frame["species"] or "[]"),
-            "labelled_by": frame["labelled_by"],
-            "labelled_at": frame["labelled_on"],
+            "model": frame.model or "",
+            "p_animal": frame.p_animal and round(frame.p_animal, 4),
+            "detections": json.loads(frame.detections or "{}"),
+            "restored": bool(frame.pinned),
+            "revision": frame.revision or (0 if frame.labelled_on else None),
+            "species": json.loads(frame.species or "[]"),
+            "labelled_by": frame.labelled_by,
+            "labelled_at": frame.labelled_on,
         }
     )
 

@@ -47,6 +47,11 @@ def read_models(db: sqlite3.Connection) -> list[dict[str, Any]]:
     return [json.loads(report) for (report,) in db.execute("SELECT report FROM models")]
 
 
+def read_name(state: Path) -> str:
+    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
+        return str(read_fact(db, "name"))
+
+
 def read_status(state: Path) -> dict[str, Any]:
     with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
         db.execute("BEGIN")  # All figures are of one moment.

@@ -39,9 +39,11 @@ def calendar_time() -> str:
 
 
 class Store:
+    """station.db, its clock, its outbox and the alerts in force. Queries are for this package."""
+
     def __init__(self, state: Path, station: str, clock: Clock | None = None) -> None:
         self.db = open_database(state / FILE, MIGRATIONS)
-        # Debian's SQLite zeroes what is deleted, which would write every old sight once more.
+        # Debian's SQLite zeroes what is deleted, which would write all old features once more.
         self.db.execute("PRAGMA secure_delete = OFF")
         self.state = state
         self.station = station
@@ -63,6 +65,11 @@ class Store:
             yield
             if self.db.total_changes != changes:
                 self.remember("clock", (self.clock(), time.time()))
+
+    @property
+    def changes(self) -> int:
+        """Rises with every row that is written."""
+        return self.db.total_changes
 
     def close(self) -> None:
         self.db.close()

@@ -25,7 +25,7 @@ def add_frame(store: Store, file: sqlite3.Row, frame_id: str, **facts: object) -
     """Add a frame of this file, in a burst of its own unless `facts` names one."""
     shared = ("folder", "path", "camera", "taken", "seconds", "size")
     row = {key: file[key] for key in shared} | {"id": frame_id, "seen": store.clock()} | facts
-    row["pinned"] = was_restored(store, frame_id, file)
+    row["pinned"] = was_restored(store, frame_id, file["path"])
     marks = ", ".join("?" * len(row))
     added = store.write(f"INSERT INTO frames ({', '.join(row)}) VALUES ({marks})", *row.values())
     n = added.lastrowid or 0
@@ -51,7 +51,7 @@ def meet_again(store: Store, frame: sqlite3.Row, file: sqlite3.Row) -> None:
     finish_file(store, file, frame["n"])
     if frame["moving"]:
         return
-    restored = file["path"] != frame["path"] and was_restored(store, frame["id"], file)
+    restored = file["path"] != frame["path"] and was_restored(store, frame["id"], file["path"])
     if (taken_out := was_taken_out(store, frame)) or restored:
         pin_burst(store, frame["burst"])
     if taken_out:

@@ -3,47 +3,26 @@
 import contextlib
 import errno
 import itertools
-import json
 import os
 import shutil
-import sqlite3
-from array import array
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from wildsift.core.terms import DAY
 from wildsift.media.picture.extras import extra_content
+from wildsift.station.db import places, quarantine
 from wildsift.station.db.bursts import pin_burst
-from wildsift.station.db.folders import Folder
-from wildsift.station.db.store import Store, calendar_time
+from wildsift.station.db.folders import Folder, cameras
+from wildsift.station.db.frames import Frame
+from wildsift.station.db.store import Store
 from wildsift.station.quarantine.moves import holds
 from wildsift.station.quarantine.recovery import burst_was_touched
 from wildsift.station.settings import DiscardSettings
 from wildsift.station.uplink.drives import note_free_space
-from wildsift.system.folders import QUARANTINE, readable
+from wildsift.system.folders import QUARANTINE
 
 CHECK_S = 30.0
 _BATCH = 50
-
-# A label may set a frame aside, but it deletes none: the model and the cues must agree with it,
-# and a second question about it must have had its answer. One doubtful frame spares its burst.
-_DOUBTFUL_MATES = """
-    SELECT 1 FROM frames AS mate INDEXED BY frames_burst WHERE mate.burst = frames.burst
-    AND mate.verdict = 'empty' AND mate.place != 'deleted'
-    AND (NOT mate.plainly_empty OR mate.score > 0 OR EXISTS (
-        SELECT 1 FROM questions JOIN labels ON frame = mate.id
-        WHERE questions.n = mate.n AND recheck >= coalesce(revision, 0)))
-"""
-# Of frames set aside by time ?1, on the word of the models ?2, from the cameras ?3 or any.
-_DELETABLE = f"""
-    place = 'quarantine' AND verdict = 'empty' AND NOT moving AND quarantined_at <= ?1
-    AND model IN (SELECT value FROM json_each(?2))
-    AND (?3 IS NULL OR camera IN (SELECT value FROM json_each(?3)))
-    AND burst NOT IN unsettled AND burst NOT IN (SELECT burst FROM open_bursts)
-    AND NOT EXISTS (SELECT 1 FROM frames WHERE embed AND medium = 'picture')
-    AND (id NOT IN (SELECT frame FROM labels) OR n IN (SELECT n FROM keepsakes))
-    AND NOT EXISTS ({_DOUBTFUL_MATES})
-"""
 
 
 def space_floor(settings: DiscardSettings, disk_bytes: int) -> float:
@@ -51,6 +30,8 @@ def space_floor(settings: DiscardSettings, disk_bytes: int) -> float:
 
 
 class Deleter:
+    """Deletes quarantined frames when the disk is low, or after the time that was set."""
+
     def __init__(
         self,
         store: Store,
@@ -74,9 +55,7 @@ class Deleter:
         if store.holds:
             allowed = False
         else:
-            for frame in store.rows(
-                "SELECT * FROM frames INDEXED BY frames_moving WHERE moving AND place = 'deleted'"
-            ):
+            for frame in quarantine.half_deleted(store):
                 self._delete(frame, "")
         models = self._trusted_models() if allowed and settings.delete else ()
         short = self._short_disks()
@@ -120,45 +99,34 @@ class Deleter:
     def _short_disks(self) -> dict[str, Path]:
         """The cameras whose own folder or quarantine is under the floor, with that path."""
         return {
-            camera["name"]: path
-            for camera in self._store.rows("SELECT * FROM cameras")
-            if (folder := self._folders.get(camera["folder"]))
-            for path in (self._settings.quarantine, folder.path / os.fsdecode(camera["subfolder"]))
+            camera.name: path
+            for camera in cameras(self._store)
+            if (folder := self._folders.get(camera.folder))
+            for path in (self._settings.quarantine, folder.path / os.fsdecode(camera.subfolder))
             if path and self._is_short(path)
         }
 
     def _candidates(
-        self, models: Collection[str], days: float, cameras: Collection[str] | None = None
-    ) -> Iterator[sqlite3.Row]:
-        """Most surely empty first, and only by the word of models that know every label."""
-        if not models:
-            return
-        store = self._store
-        due = f"{_DELETABLE} AND +folder IN ({','.join(map(str, self._folders))})"
-        values = (
-            store.clock() - days * DAY,
-            json.dumps(list(models)),
-            cameras and json.dumps(list(cameras)),
-        )
-        ranked = store.db.execute(
-            f"SELECT n FROM frames WHERE {due} ORDER BY p_animal, score", values
-        )
-        for n in array("q", (n for (n,) in ranked)):  # Much may change before a frame's turn.
-            yield from store.rows(f"SELECT * FROM frames WHERE {due} AND n = ?4", *values, n)
+        self, models: Collection[str], days: float, only: Collection[str] | None = None
+    ) -> Iterator[Frame]:
+        """Only by the word of models that know every label."""
+        if models:
+            until = self._store.clock() - days * DAY
+            yield from quarantine.deletable(self._store, self._folders, models, until, only)
 
-    def _shelf(self, frame: sqlite3.Row) -> Path:
-        return self._folders[frame["folder"]].path / os.fsdecode(frame["shelf"])
+    def _shelf(self, frame: Frame) -> Path:
+        return self._folders[frame.folder].path / os.fsdecode(frame.shelf or b"")
 
-    def _delete(self, frame: sqlite3.Row, reason: str) -> bool:
+    def _delete(self, frame: Frame, reason: str) -> bool:
         """The only place where a picture is deleted. Its ledger row is committed first."""
         store = self._store
-        if frame["folder"] not in self._folders:
+        if frame.folder not in self._folders:
             return False
-        shelf, n = self._shelf(frame), frame["n"]
+        shelf = self._shelf(frame)
         try:
-            if frame["place"] == "quarantine" and not self._enter_in_ledger(frame, shelf, reason):
+            if frame.place == "quarantine" and not self._enter_in_ledger(frame, shelf, reason):
                 return False
-            if holds(shelf, frame["id"]):
+            if holds(shelf, frame.id):
                 shelf.unlink()
                 store.moved["deleted from quarantine"] += 1
         except OSError as error:
@@ -169,13 +137,7 @@ class Deleter:
         store.alert("delete", None)
         self._remove_empty_folders(shelf)
         with store.transaction():
-            store.write("UPDATE frames SET moving = 0, shelf = NULL WHERE n = ?", n)
-            store.write(
-                "DELETE FROM vectors WHERE n = ? AND NOT EXISTS"
-                " (SELECT 1 FROM labels WHERE frame = ?)",
-                n,
-                frame["id"],
-            )
+            places.finish_deletion(store, frame)
         return True
 
     def _remove_empty_folders(self, shelf: Path) -> None:
@@ -187,27 +149,21 @@ class Deleter:
                         folder.rmdir()
                 return
 
-    def _enter_in_ledger(self, frame: sqlite3.Row, shelf: Path, reason: str) -> bool:
+    def _enter_in_ledger(self, frame: Frame, shelf: Path, reason: str) -> bool:
         store = self._store
         if not shelf.exists():  # Committed by `make_room`, as a whole card may be out.
-            store.write("UPDATE frames SET place = 'gone' WHERE n = ?", frame["n"])
+            places.to_gone(store, frame, frame.shelf)
             return False
-        if burst_was_touched(store, frame["burst"]):
+        if burst_was_touched(store, frame.burst):
             return False
         with store.transaction():
             if not os.access(shelf.parent, os.W_OK):
                 raise PermissionError(errno.EROFS, "It is read-only")
-            if not holds(shelf, frame["id"]):  # It is not what the model saw.
-                pin_burst(store, frame["burst"])
+            if not holds(shelf, frame.id):  # It is not what the model saw.
+                pin_burst(store, frame.burst)
                 return False
-            if flaw := extra_content(shelf.read_bytes()):  # Version 0.1.0 set such files aside.
-                store.write("UPDATE frames SET flaw = ? WHERE n = ?", flaw, frame["n"])
-                store.unsettle(frame["burst"])
+            if flaw := extra_content(shelf.read_bytes()):  # Version 0.1.0 quarantined such files.
+                quarantine.note_flaw(store, frame, flaw)
                 return False
-            store.write(
-                "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                *(frame["id"], frame["camera"], readable(frame["path"]), frame["taken"]),
-                *(calendar_time(), frame["score"], frame["model"], reason),
-            )
-            store.write("UPDATE frames SET place = 'deleted', moving = 1 WHERE n = ?", frame["n"])
+            places.to_deleted(store, frame, reason)
         return True

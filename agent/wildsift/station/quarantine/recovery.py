@@ -2,12 +2,15 @@
 
 import itertools
 import os
-import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from wildsift.media.registry import MEDIA
+from wildsift.station.db import frames, places
 from wildsift.station.db.files import is_unplugged
 from wildsift.station.db.folders import Folder, known_folders
+from wildsift.station.db.frames import Frame
+from wildsift.station.db.quarantine import restart_grace
 from wildsift.station.db.store import Store
 from wildsift.station.quarantine.moves import content_id, hand_back, untagged
 from wildsift.station.quarantine.strays import (
@@ -20,9 +23,10 @@ from wildsift.station.settings import DiscardSettings
 
 
 class Recovery:
-    """A stray lies in quarantine, though by the records it was never set aside.
+    """Finds quarantined frames again, and brings back strays.
 
-    So the records are older than the quarantine, and may lack what people have said since.
+    A stray lies in quarantine, though by the records it was never moved there. So the records are
+    older than the quarantine, and may lack what people have said since.
     """
 
     def __init__(self, store: Store, settings: DiscardSettings) -> None:
@@ -32,7 +36,7 @@ class Recovery:
     def check(self, folder: Folder) -> None:
         """At a start, since deleting does not wait for the first scan."""
         files = itertools.chain(quarantined_among(hidden_in(folder.path)), self._outside(folder))
-        if any(_is_stray(self._frame(shelved)) for shelved in files):
+        if any(_is_stray(self._frame(found)) for found in files):
             self._hold(folder, "They are being brought back.")
 
     def recover(self, folder: Folder, hidden: list[Path]) -> Iterator[Path | None]:
@@ -43,13 +47,13 @@ class Recovery:
             (quarantined_among(hidden), why_not),
             (self._outside(folder), why_not or self._doubt(folder)),
         ):
-            for count, shelved in enumerate(files, start=1):
-                if (frame := self._frame(shelved)) and not _is_stray(frame):
-                    _find(self._store, frame, folder, shelved)
-                elif os.path.lexists(shelved.file):  # Else the keeper took it during a pause.
+            for count, found in enumerate(files, start=1):
+                if (frame := self._frame(found)) and not _is_stray(frame):
+                    _find(self._store, frame, folder, found)
+                elif os.path.lexists(found.file):  # Else it was moved during a pause.
                     if not stuck:
                         self._hold(folder, refusal or "They are being brought back.")
-                    home = None if refusal else self._bring_back(folder, shelved)
+                    home = None if refusal else self._bring_back(folder, found)
                     stuck |= not home
                     yield home
                 if count % 64 == 0:
@@ -57,10 +61,8 @@ class Recovery:
         if not stuck:
             self._store.hold(f"strays {folder.id}", None)
 
-    def _frame(self, shelved: QuarantinedFile) -> sqlite3.Row | None:
-        return self._store.row(
-            "SELECT * FROM frames WHERE id BETWEEN ?1 AND ?1 || 'g'", shelved.tag
-        )
+    def _frame(self, found: QuarantinedFile) -> Frame | None:
+        return frames.find(self._store, found.tag)
 
     def _outside(self, folder: Folder) -> Iterator[QuarantinedFile]:
         if quarantine := self._settings.quarantine:
@@ -72,11 +74,11 @@ class Recovery:
             return None
         if is_unplugged(self._store, folder):
             return "They wait for the camera's drive."
-        numbers = {f.id for f in known_folders(self._store).values() if f.medium == "picture"}
+        numbers = {f.id for f in known_folders(self._store).values() if MEDIA[f.medium].discards}
         if len({path.name for path in quarantine.glob("[0-9]*")} | set(map(str, numbers))) == 1:
             return None
-        frames = map(self._frame, self._outside(folder))
-        if any(frame and frame["folder"] == folder.id for frame in frames):
+        known = map(self._frame, self._outside(folder))
+        if any(frame and frame.folder == folder.id for frame in known):
             return None
         return (
             "Stop the station, and say whose they are:"
@@ -98,35 +100,35 @@ class Recovery:
     def _hold(self, folder: Folder, outlook: str) -> None:
         store, key = self._store, f"strays {folder.id}"
         if key not in store.holds:  # The hub gets a whole grace period to tell what was missed.
-            store.write(
-                "UPDATE frames SET quarantined_at = ? WHERE shelf IS NOT NULL", store.clock()
-            )
+            restart_grace(store)
             store.record_problem(
                 f"The records are older than the quarantine of {folder.path}."
                 " All quarantined frames begin their wait again."
             )
         store.hold(
             key,
-            f"The quarantine of {folder.path} holds pictures that this state did not set aside,"
+            f"The quarantine of {folder.path} holds pictures that this state did not put there,"
             f" so nothing is deleted. {outlook}",
         )
 
 
-def lies_in_quarantine(store: Store, frame: sqlite3.Row) -> bool:
+def lies_in_quarantine(store: Store, frame: Frame) -> bool:
     """Whether a quarantined frame lies where the records say."""
-    return os.path.lexists(known_folders(store)[frame["folder"]].path / os.fsdecode(frame["shelf"]))
+    return os.path.lexists(
+        known_folders(store)[frame.folder].path / os.fsdecode(frame.shelf or b"")
+    )
 
 
-def was_taken_out(store: Store, frame: sqlite3.Row) -> bool:
+def was_taken_out(store: Store, frame: Frame) -> bool:
     """Whether a frame has left the quarantine, and not by the station's hand."""
-    if frame["place"] == "gone":
-        return frame["shelf"] is not None
-    return frame["place"] == "quarantine" and not lies_in_quarantine(store, frame)
+    if frame.place == "gone":
+        return frame.shelf is not None
+    return frame.place == "quarantine" and not lies_in_quarantine(store, frame)
 
 
-def was_restored(store: Store, frame_id: str, file: sqlite3.Row) -> bool:
+def was_restored(store: Store, frame_id: str, path: bytes) -> bool:
     """A name from the quarantine tells of a restore by hand, unless the station gave it."""
-    named = untagged(os.fsdecode(file["path"]))
+    named = untagged(os.fsdecode(path))
     if not (named and frame_id.startswith(named[1])):
         return False
     return not store.recall(f"renamed {frame_id}")
@@ -134,31 +136,27 @@ def was_restored(store: Store, frame_id: str, file: sqlite3.Row) -> bool:
 
 def burst_was_touched(store: Store, burst: int) -> bool:
     """Someone may want a burst that lacks a frame, long before that frame is taken in again."""
-    frames = store.rows("SELECT * FROM frames WHERE burst = ?", burst)
-    return any(was_taken_out(store, frame) for frame in frames)
+    return any(was_taken_out(store, frame) for frame in frames.of_burst(store, burst))
 
 
-def _is_stray(frame: sqlite3.Row | None) -> bool:
-    return frame is None or (frame["place"] == "folder" and not frame["moving"])
+def _is_stray(frame: Frame | None) -> bool:
+    return frame is None or (frame.place == "folder" and not frame.moving)
 
 
-def _find(store: Store, frame: sqlite3.Row, folder: Folder, shelved: QuarantinedFile) -> None:
-    if frame["moving"] or frame["place"] == "deleted":
+def _find(store: Store, frame: Frame, folder: Folder, found: QuarantinedFile) -> None:
+    if frame.moving or frame.place == "deleted":
         return
-    if shelved.held:  # The keeper finishes the move.
-        place = "quarantine" if frame["shelf"] else "folder"
-        store.write("UPDATE frames SET place = ?, moving = 1 WHERE n = ?", place, frame["n"])
+    if found.held:  # `Quarantine` finishes the move.
+        places.resume_move(store, frame)
         return
-    shelf = os.fsencode(str(shelved.file).removeprefix(os.path.join(folder.path, "")))
-    if frame["place"] == "quarantine" and (
-        (frame["folder"], frame["shelf"]) == (folder.id, shelf) or lies_in_quarantine(store, frame)
+    shelf = os.fsencode(str(found.file).removeprefix(os.path.join(folder.path, "")))
+    if frame.place == "quarantine" and (
+        (frame.folder, frame.shelf) == (folder.id, shelf) or lies_in_quarantine(store, frame)
     ):
         return
-    name = os.path.basename(os.fsdecode(frame["path"]))
-    path = shelved.home.parent.relative_to(folder.path) / name
-    since = frame["quarantined_at"] if frame["shelf"] else None
-    store.write(
-        "UPDATE frames SET place = 'quarantine', folder = ?, path = ?, shelf = ?,"
-        " quarantined_at = coalesce(?, ?) WHERE n = ?",
-        *(folder.id, bytes(path), shelf, since, store.clock(), frame["n"]),
+    name = os.path.basename(os.fsdecode(frame.path))
+    path = found.home.parent.relative_to(folder.path) / name
+    since = frame.quarantined_at if frame.shelf else None
+    places.to_quarantine(
+        store, frame, folder.id, bytes(path), shelf, store.clock() if since is None else since
     )

@@ -1,6 +1,6 @@
 """A person at the station's keyboard takes frames back from quarantine.
 
-The database has one writer. So the wish is left as a file, which the running station picks up,
+The database has one writer. So the request is left as a file, which the running station picks up,
 or, if none runs, the command itself.
 """
 
@@ -8,19 +8,22 @@ import contextlib
 import fnmatch
 import os
 import pwd
-import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from wildsift.core.errors import WildsiftError
 from wildsift.mqtt.messages import new_id
+from wildsift.station.db import quarantine as quarantine_db
 from wildsift.station.db.bursts import pin_burst
+from wildsift.station.db.frames import find
 from wildsift.station.db.lock import StationRunningError, lock_state
+from wildsift.station.db.quarantine import QuarantinedFrame
 from wildsift.station.db.reserve import open_with_room
-from wildsift.station.db.schema import FILE, MIGRATIONS
-from wildsift.station.db.status import read_fact
+from wildsift.station.db.schema import FILE
+from wildsift.station.db.status import read_name
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.intake import Hints
 from wildsift.station.quarantine.moves import content_id, hand_back
@@ -31,7 +34,6 @@ from wildsift.station.quarantine.strays import (
     quarantined_among,
     quarantined_in,
 )
-from wildsift.system.database import read_database
 from wildsift.system.folders import check_folder, readable
 
 PATIENCE_S = 15.0  # Without progress.
@@ -40,37 +42,30 @@ _ID_LENGTH = 64
 
 def find_quarantined(
     state: Path, names: Sequence[str], camera: str | None, since: date | None, until: date | None
-) -> list[sqlite3.Row]:
+) -> list[QuarantinedFrame]:
     """Names are file names or paths in any letter case, patterns, or the start of a frame's id."""
     if since and until and since > until:
         raise WildsiftError(f"--since {since} is after --until {until}. Swap them.")
-    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
-        cameras = [name for (name,) in db.execute("SELECT name FROM cameras ORDER BY name")]
-        if camera is not None and camera not in cameras:
-            known = ", ".join(map(repr, cameras)) or "none yet"
-            raise WildsiftError(f"There is no camera {camera!r}. This station has {known}.")
-        frames = db.execute(
-            "SELECT n, frames.id, burst, camera, frames.path, folders.path AS root, taken, p_animal"
-            " FROM frames JOIN folders ON folder = folders.id WHERE place = 'quarantine'"
-            " AND camera = coalesce(?, camera) AND substr(taken, 1, 10) BETWEEN ? AND ?"
-            " ORDER BY camera, seconds",
-            (camera, str(since or date.min), str(until or date.max)),
-        ).fetchall()
+    contents = quarantine_db.read_contents(state, since, until)
+    if camera is not None and camera not in contents.cameras:
+        known = ", ".join(map(repr, contents.cameras)) or "none yet"
+        raise WildsiftError(f"There is no camera {camera!r}. This station has {known}.")
+    frames = [frame for frame in contents.frames if camera in (None, frame.camera)]
     found = set()
     for name in names:
-        matches = {frame["n"] for frame in frames if _is_named(frame, name)}
+        matches = {frame.n for frame in frames if _is_named(frame, name)}
         if not matches:
             raise WildsiftError(
                 f"No quarantined frame is named {name}. See wildsift restore --list."
             )
         found |= matches
-    return [frame for frame in frames if not names or frame["n"] in found]
+    return [frame for frame in frames if not names or frame.n in found]
 
 
-def find_in_folders(state: Path, folders: Sequence[Path]) -> list[sqlite3.Row]:
+def find_in_folders(state: Path, folders: Sequence[Path]) -> list[QuarantinedFrame]:
     """The quarantined frames that belong in these folders, or in any. None without a state."""
     frames = find_quarantined(state, [], None, None, None) if (state / FILE).exists() else []
-    homes = (Path(os.fsdecode(frame["root"]), os.fsdecode(frame["path"])) for frame in frames)
+    homes = (Path(os.fsdecode(frame.root), os.fsdecode(frame.path)) for frame in frames)
     return [
         frame
         for frame, home in zip(frames, homes, strict=True)
@@ -84,11 +79,8 @@ def find_strays(
     """What lies in quarantine unknown to the state: in these folders, or else in all it knows."""
     known: set[str] = set()
     if (state / FILE).exists():
-        with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
-            query = "SELECT substr(id, 1, 12) FROM frames WHERE place = 'quarantine' OR moving"
-            known = {tag for (tag,) in db.execute(query)}
-            watched = db.execute("SELECT path FROM folders WHERE medium = 'picture'")
-            folders = folders or [Path(os.fsdecode(path)) for (path,) in watched]
+        _, _, watched, known = quarantine_db.read_contents(state)
+        folders = folders or [Path(os.fsdecode(path)) for path in watched]
     elif not folders:
         raise WildsiftError(
             f"There is no {FILE} in {state}. Check --state, or if it is lost, name the camera's"
@@ -127,19 +119,14 @@ def restore_strays(state: Path, strays: Sequence[QuarantinedFile]) -> int:
     return len(strays)
 
 
-def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
+def restore(state: Path, frames: Sequence[QuarantinedFrame]) -> int:
     """Bring these frames back with their bursts, and return how many came."""
     _become_owner(state)
-    bursts = ",".join({str(frame["burst"]) for frame in frames})
-
-    def count(place: str) -> int:
-        query = f"SELECT count(*) FROM frames WHERE burst IN ({bursts}) AND place = ?"
-        with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
-            return int(db.execute(query, (place,)).fetchone()[0])
-
+    bursts = {frame.burst for frame in frames}
+    count = partial(quarantine_db.read_count, state, bursts)
     wanted = left = count("quarantine")
     at_home = count("folder")
-    _leave_request(state, [bursts])
+    _leave_request(state, map(str, bursts))
     with contextlib.suppress(StationRunningError), lock_state(state):
         _restore_alone(state)
         left = 0
@@ -158,7 +145,7 @@ def restore(state: Path, frames: Sequence[sqlite3.Row]) -> int:
 
 
 def _leave_request(state: Path, wanted: Iterable[str]) -> None:
-    """A wish lists bursts' numbers, or the ids of frames that the station may not know."""
+    """A request lists bursts' numbers, or the ids of frames that the station may not know."""
     draft = state / f"{new_id()}.draft"
     draft.write_text(",".join(wanted))
     draft.rename(draft.with_suffix(".restore"))
@@ -168,22 +155,20 @@ def apply_restores(store: Store) -> None:
     for request in store.state.glob("*.restore"):
         with store.transaction():
             for wanted in request.read_text().split(","):
-                if burst := store.value("SELECT burst FROM frames WHERE id = ?", wanted):
-                    pin_burst(store, burst)
+                if len(wanted) == _ID_LENGTH and (frame := find(store, wanted)):
+                    pin_burst(store, frame.burst)
                 elif len(wanted) == _ID_LENGTH:
-                    store.write("INSERT OR IGNORE INTO wanted VALUES (?)", wanted)
+                    quarantine_db.want(store, wanted)
                 elif wanted.isdigit():
                     pin_burst(store, int(wanted))
         request.unlink()
 
 
 def _restore_alone(state: Path) -> None:
-    with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
-        name = read_fact(db, "name")
-    with open_with_room(state, name) as store:
+    with open_with_room(state, read_name(state)) as store:
         apply_restores(store)
-        keeper = Quarantine(store, (), Hints(), None)
-        while keeper.make_moves(discard=False):
+        mover = Quarantine(store, (), Hints(), None)
+        while mover.make_moves(discard=False):
             pass
 
 
@@ -197,11 +182,11 @@ def _become_owner(state: Path) -> None:
         os.setuid(owner)
 
 
-def _is_named(frame: sqlite3.Row, name: str) -> bool:
-    path = str(PurePosixPath(readable(frame["root"]), readable(frame["path"]))).casefold()
+def _is_named(frame: QuarantinedFrame, name: str) -> bool:
+    path = str(PurePosixPath(readable(frame.root), readable(frame.path))).casefold()
     wanted = str(PurePosixPath(name.replace("\\", "/"))).casefold().lstrip("/")
     return (
         path.endswith(f"/{wanted}")
         or fnmatch.fnmatchcase(path, f"*/{wanted}")
-        or (len(name) >= 8 and frame["id"].startswith(name.lower()))
+        or (len(name) >= 8 and frame.id.startswith(name.lower()))
     )

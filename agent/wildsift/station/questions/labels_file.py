@@ -1,16 +1,17 @@
 """Labels that someone keeps in a file, which may change while the station runs."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import segment_id
+from wildsift.core.terms import Label
 from wildsift.formats.read.labels import iter_labels
 from wildsift.media.base import Embedders
+from wildsift.media.registry import MEDIA
 from wildsift.mqtt.messages import Answer
+from wildsift.station.db import frames, labels
 from wildsift.station.db.bursts import pin_burst
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
@@ -18,15 +19,12 @@ from wildsift.station.ingest.intake import stamp
 from wildsift.station.quarantine.moves import content_id
 from wildsift.system.folders import readable
 
-if TYPE_CHECKING:
-    from wildsift.media.sound.embedder import SoundEmbedder
-
 QUIET_S = 2.5  # A file may be half saved, and FAT tells its times only to 2 s.
 RETRY_S = 300.0  # A row may name a picture that has yet to arrive.
 
 
 class LabelsFile:
-    """Of pictures, or of sound if there is no camera."""
+    """Reads the file whenever it changes: for the cameras, or else for the recorders."""
 
     def __init__(
         self,
@@ -38,9 +36,11 @@ class LabelsFile:
     ) -> None:
         self._store = store
         self._file = file
-        self._ear = None if "picture" in embedders else cast("SoundEmbedder", embedders["sound"])
-        medium = "picture" if "picture" in embedders else "sound"
+        medium = next(name for name in MEDIA if name in embedders)
+        self._answers = {"picture": self._picture_labels, "sound": self._sound_labels}[medium]
+        self._spell = embedders[medium].spell
         self._folders = [folder for folder in folders.values() if folder.medium == medium]
+        self._root = self._folders[0].path if len(self._folders) == 1 else None
         self._apply = apply
         self._stamp = self._stamp_now()
         self._due = store.clock() + QUIET_S
@@ -74,7 +74,8 @@ class LabelsFile:
         try:
             with store.transaction():
                 if (digest := content_id(self._file)) != store.recall("labels_file"):
-                    self._apply(filter(self._is_news, self._answers()))
+                    # An old row must neither undo a correction nor answer a recheck.
+                    self._apply(one for one in self._answers() if labels.note_file_row(store, one))
                     store.remember("labels_file", digest)
         except OSError as error:
             problem = f"Cannot read {error.filename or self._file}: {error.strerror}. Check labels."
@@ -85,39 +86,33 @@ class LabelsFile:
         store.hold("labels", problem and f"{problem[:600]} Nothing is deleted until then.")
         return problem
 
-    def _is_news(self, answer: Answer) -> bool:
-        """An old row must neither undo a correction made on the hub, nor answer a recheck."""
-        store, said = self._store, (answer.frame, answer.label, json.dumps(answer.species))
-        same = "WHERE frame = ? AND label = ? AND species = ?"
-        if store.row(f"SELECT 1 FROM file_labels {same}", *said):
-            return False
-        store.write("REPLACE INTO file_labels VALUES (?, ?, ?)", *said)
-        return not store.row(f"SELECT 1 FROM labels {same}", *said)
-
-    def _answers(self) -> Iterator[Answer]:
+    def _picture_labels(self) -> Iterator[Answer]:
         store = self._store
-        root = self._folders[0].path if len(self._folders) == 1 else None
-        if self._ear:
-            for path, segments in _sound_labels(self._file, root, self._ear):
-                recording = self._identify(path)[0]
-                for index, species in segments.items():
-                    frame, names = segment_id(recording, index), sorted(species)
-                    yield Answer(frame=frame, label="animal" if names else "empty", species=names)
-            return
-        for row in iter_labels(self._file, root, _Away(store, self._folders)):
+        for row in iter_labels(self._file, self._root, _Away(store, self._folders)):
             frame, *namesakes = self._identify(row.file)
             answer = Answer(frame=frame, label=row.label, species=list(row.species))
-            name = readable(row.file)
-            first = store.value("SELECT frame FROM first_named WHERE path = ?", name)
-            if not first:
-                store.write("INSERT INTO first_named VALUES (?, ?)", name, frame)
+            first = labels.first_named(store, readable(row.file), frame)
             # Cameras reuse names: an old row's "empty" must not fall on a newer picture,
             # and a row that may mean any of several pictures keeps them all.
             if row.label != "empty":
-                for namesake in namesakes:
-                    pin_burst(store, store.value("SELECT burst FROM frames WHERE id = ?", namesake))
-            if row.label != "empty" or first in (None, frame):
+                for namesake in filter(None, (frames.find(store, one) for one in namesakes)):
+                    pin_burst(store, namesake.burst)
+            if row.label != "empty" or first == frame:
                 yield answer
+
+    def _sound_labels(self) -> Iterator[Answer]:
+        from wildsift.formats.read.annotations import iter_notes, label_segments
+        from wildsift.media.sound.decode import duration
+        from wildsift.media.sound.embedder import segment_starts
+
+        for path, notes in iter_notes(self._file, self._root):
+            recording, end_s = self._identify(path)[0], duration(path)
+            segments = label_segments(notes, segment_starts(end_s), end_s, self._spell)
+            for index, species in segments.items():
+                label: Label = "animal" if species else "empty"
+                yield Answer(
+                    frame=segment_id(recording, index), label=label, species=sorted(species)
+                )
 
     def _identify(self, path: Path) -> list[str]:
         """The id of the file's content or, if it is away, those of all that had its name."""
@@ -130,44 +125,23 @@ class LabelsFile:
             )
         key = folder.id, bytes(real.relative_to(folder.path))
         if not real.exists():
-            frames = store.rows(
-                "SELECT id FROM frames INDEXED BY frames_path WHERE folder = ? AND path = ?"
-                " AND medium = 'picture' ORDER BY n DESC",
-                *key,
-            ) or store.rows("SELECT frame FROM first_named WHERE path = ?", readable(path))
-            if frames:
-                return [frame for (frame,) in frames]
-        known = store.value(  # Hashing a season's pictures at each change would take minutes.
-            "SELECT frames.id FROM files JOIN frames ON frame = n WHERE medium = 'picture'"
-            " AND (files.folder, files.path, files.size, mtime) = (?, ?, ?, ?)",
-            *key,
-            *stamp(real.stat()),
-        )
-        return [known or content_id(real)]
+            if earlier := labels.frames_named(store, *key):
+                return earlier
+            if first := labels.first_named(store, readable(path)):
+                return [first]
+        # Hashing a season's pictures at each change would take minutes.
+        return [labels.frame_in_file(store, *key, *stamp(real.stat())) or content_id(real)]
 
 
 class _Away(Iterable[Path]):
     """Files that a row may name although they are not there now. Too many for a list."""
 
     def __init__(self, store: Store, folders: list[Folder]) -> None:
-        self._db = store.db
+        self._store = store
         self._folders = folders
 
     def __iter__(self) -> Iterator[Path]:
-        query = "SELECT path FROM frames WHERE place != 'folder' AND folder = ? AND medium = ?"
         for folder in self._folders:
-            for (path,) in self._db.execute(query, (folder.id, "picture")):
+            for path in labels.paths_away(self._store, folder.id):
                 yield folder.path / os.fsdecode(path)
-        yield from (Path(path) for (path,) in self._db.execute("SELECT path FROM first_named"))
-
-
-def _sound_labels(
-    file: Path, root: Path | None, ear: "SoundEmbedder"
-) -> Iterator[tuple[Path, dict[int, set[str]]]]:
-    from wildsift.formats.read.annotations import iter_notes, label_segments
-    from wildsift.media.sound.decode import duration
-    from wildsift.media.sound.embedder import segment_starts
-
-    for path, notes in iter_notes(file, root):
-        end_s = duration(path)
-        yield path, label_segments(notes, segment_starts(end_s), end_s, ear.spell)
+        yield from map(Path, labels.named_paths(self._store))

@@ -1,95 +1,71 @@
 """What a person gets to see or hear of a frame."""
 
-import json
-import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from wildsift.core.errors import UnreadableError
-from wildsift.media.picture.preview import preview, question_pictures
+from wildsift.media.base import Parts
+from wildsift.media.picture.medium import read_original
+from wildsift.media.registry import MEDIA
+from wildsift.station.db import frames, previews
 from wildsift.station.db.folders import Folder
+from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.frames import DRAFT_S, file_of
-from wildsift.station.ingest.pictures import read_frame
-
-_LOOK_BACK = 30
+from wildsift.station.ingest.frames import DRAFT_S, original_of
 
 
 class Previews:
-    """Each method gives parts by name, and none if the file is out of reach."""
+    """Makes previews, and saves those of labelled frames, to embed when their file is gone."""
 
     def __init__(self, store: Store, folders: Mapping[int, Folder]) -> None:
         self._store = store
         self._folders = folders
-        self._state: object = None
-        self._unsaved: list[sqlite3.Row] = []
+        self._newest_rows: object = None
+        self._unsaved: list[int] = []
 
-    def for_question(self, frame: sqlite3.Row) -> tuple[dict[str, bytes], str | None]:
+    def of(self, frame: Frame) -> Parts:
+        """Empty if the file is out of reach and no preview was saved."""
+        medium = MEDIA[frame.medium]
+        with suppress(OSError, UnreadableError):
+            return medium.preview(original_of(frame, self._folders))
+        saved = previews.saved(self._store, frame.n)
+        return {medium.saved_part: saved} if saved else {}
+
+    def for_question(
+        self, frame: Frame, may_show: Callable[[Frame], bool]
+    ) -> tuple[Parts, str | None]:
         """The parts, and the id of the frame that the comparison shows."""
-        if frame["flaw"] and self._store.clock() < frame["seen"] + DRAFT_S:
+        medium = MEDIA[frame.medium]
+        if frame.flaw and self._store.clock() < frame.seen + DRAFT_S:
             return {}, None
-        if frame["medium"] == "sound" or not (data := read_frame(frame, self._folders)):
-            return self.brief(frame), None
-        other = self._comparison(frame)
-        other_data = read_frame(other, self._folders) if other else None
-        focus = json.loads(frame["focus"] or "null")
+        others = previews.comparisons(self._store, frame) if medium.shows_comparison else []
+        other = next(filter(may_show, others), None)
+        comparison = None
+        with suppress(OSError):
+            comparison = original_of(other, self._folders) if other else None
         try:
-            parts = question_pictures(data, focus and tuple(focus), other_data)
-        except UnreadableError:
-            return {}, None
-        self._keep(frame, parts)
-        return parts, other["id"] if other and "comparison" in parts else None
-
-    def brief(self, frame: sqlite3.Row) -> dict[str, bytes]:
-        """A preview, with its clip for sound."""
-        try:
-            if frame["medium"] == "sound":
-                return self._hear(frame)
-            if data := read_frame(frame, self._folders):
-                return {"preview": preview(data)}
+            parts = medium.question_parts(original_of(frame, self._folders), comparison)
         except (OSError, UnreadableError):
-            pass
-        keepsake = self._store.value("SELECT data FROM keepsakes WHERE n = ?", frame["n"])
-        return {_keepsake_part(frame): keepsake} if keepsake else {}
+            return self.of(frame), None
+        self._save(frame, parts)
+        return parts, other.id if other and "comparison" in parts else None
+
+    def original(self, frame: Frame) -> bytes:
+        """Empty if the file is out of reach."""
+        with suppress(OSError, UnreadableError):
+            return read_original(original_of(frame, self._folders))
+        return b""
 
     def save_preview(self) -> bool:
-        """Save enough of a labelled frame to embed it once its file is gone. False if all are."""
-        store = self._store
-        state = [store.value(f"SELECT max(rowid) FROM {table}") for table in ("labels", "frames")]
-        if state != self._state:
-            self._state = state
-            self._unsaved = store.rows(
-                "SELECT n FROM labels CROSS JOIN frames ON id = frame"
-                " WHERE place IN ('folder', 'quarantine') AND n NOT IN (SELECT n FROM keepsakes)"
-            )
+        """Save that of one labelled frame. False if all have theirs."""
+        if self._newest_rows != (newest := previews.newest_rows(self._store)):
+            self._newest_rows, self._unsaved = newest, previews.unsaved(self._store)
         if not self._unsaved:
             return False
-        for frame in store.rows("SELECT * FROM frames WHERE n = ?", self._unsaved.pop()["n"]):
-            self._keep(frame, self.brief(frame))
+        frame = frames.numbered(self._store, self._unsaved.pop())
+        self._save(frame, self.of(frame))
         return True
 
-    def _keep(self, frame: sqlite3.Row, parts: dict[str, bytes]) -> None:
-        if data := parts.get(_keepsake_part(frame)):
-            self._store.write("REPLACE INTO keepsakes VALUES (?, ?)", frame["n"], data)
-
-    def _hear(self, frame: sqlite3.Row) -> dict[str, bytes]:
-        from wildsift.media.sound.clip import clip  # A picture station spares itself the memory.
-
-        if frame["end_s"] is None:
-            raise UnreadableError(frame["flaw"])
-        return clip(file_of(frame, self._folders), frame["start_s"], frame["end_s"])
-
-    def _comparison(self, frame: sqlite3.Row) -> sqlite3.Row | None:
-        """The emptiest other frame of the burst, else of the frames before. Never a person."""
-        return self._store.row(
-            "SELECT * FROM frames WHERE (burst = ?1 OR n IN (SELECT n FROM frames WHERE camera = ?2"
-            " AND seconds < ?3 ORDER BY seconds DESC LIMIT ?4)) AND n != ?5 AND light = ?6"
-            " AND score IS NOT NULL AND flaw IS NULL AND place IN ('folder', 'quarantine')"
-            " AND burst NOT IN (SELECT burst FROM labels JOIN frames ON id = frame"
-            " WHERE label = 'person') ORDER BY burst != ?1, score LIMIT 1",
-            *(frame["burst"], frame["camera"], frame["seconds"], _LOOK_BACK),
-            *(frame["n"], frame["light"]),
-        )
-
-
-def _keepsake_part(frame: sqlite3.Row) -> str:
-    return "clip" if frame["medium"] == "sound" else "preview"
+    def _save(self, frame: Frame, parts: Parts) -> None:
+        if data := parts.get(MEDIA[frame.medium].saved_part):
+            previews.save(self._store, frame.n, data)

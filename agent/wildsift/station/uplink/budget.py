@@ -19,6 +19,8 @@ _SHARES: dict[int, float] = {
 
 
 class Budget:
+    """Counts the bytes of each 24 hours, and says whether a message still fits."""
+
     def __init__(self, store: Store) -> None:
         self.limit: float | None = None
         self._store = store

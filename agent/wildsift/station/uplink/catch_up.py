@@ -4,10 +4,9 @@ Each end stamps what it sent with the serial of the acknowledgement. After a sta
 says which serial its database has reached, and whatever bears a later stamp is sent again.
 """
 
-import json
-
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Ack, Checkpoint, new_id
+from wildsift.station.db import reports
 from wildsift.station.db.store import Store
 from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.uplink.identity import instance_id
@@ -16,7 +15,6 @@ from wildsift.station.uplink.reports import Reports
 # Without a word from the hub, deleting waits this long after a start, and once for a day.
 START_WAIT_S = 300.0
 _UNSTAMPED = 1  # Acknowledged by a hub that gives no serial.
-_LOST = 0
 
 _UNCONFIRMED = "Deletes nothing until the hub confirms that it has all labels, or for a day."
 _SHARED = (
@@ -26,21 +24,22 @@ _SHARED = (
 
 
 class CatchUp:
-    def __init__(self, store: Store, reports: Reports, open_questions: OpenQuestions) -> None:
-        self._store, self._reports, self._open_questions = store, reports, open_questions
+    """Trades checkpoints with the hub, and holds deletion back until the station has caught up."""
+
+    def __init__(self, store: Store, sender: Reports, open_questions: OpenQuestions) -> None:
+        self._store, self._reports, self._open_questions = store, sender, open_questions
         self._run, self._instance, self._started_at = new_id(), instance_id(store), store.clock()
         if not store.recall("unconfirmed"):
             store.remember("unconfirmed", (store.recall("version", 0), store.clock()))
 
     def checkpoint(self) -> Checkpoint:
         store = self._store
-        resending = store.row(f"SELECT 1 FROM frames WHERE acknowledged = {_LOST}")
         return Checkpoint(
             instance=self._instance,
             run=self._run,
             serial=store.recall("version", 0),
             since=store.recall("unconfirmed", [None])[0],
-            caught_up=None if resending else store.recall("hub run"),
+            caught_up=None if reports.any_lost(store) else store.recall("hub run"),
         )
 
     def hear(self, hub: Checkpoint) -> None:
@@ -56,34 +55,16 @@ class CatchUp:
 
     def send_again(self, since: int) -> None:
         """Report once more all that was acknowledged after this serial."""
-        lost = self._store.write(
-            f"UPDATE frames SET acknowledged = {_LOST}, unreported = 1 WHERE acknowledged > ?",
-            since,
-        )
+        reports.mark_lost(self._store, since)
         if self._store.recall("model acknowledged", _UNSTAMPED) > since:
             self._reports.repeat_models()
-        if lost.rowcount:
-            self._reports.hurry()
+        self._reports.hurry()
         self._open_questions.repeat_open(since)
 
     def settle(self, ack: Ack) -> None:
         """Take acknowledged messages out of the outbox, and stamp what they carried."""
         store, ids = self._store, [*ack.ids, *ack.refused]
-        stamp = ack.checkpoint.serial if ack.checkpoint else _UNSTAMPED
-        listed, values = "(SELECT value FROM json_each(?2))", (stamp, json.dumps(ids))
-        store.write(
-            "UPDATE frames SET acknowledged = ?1 WHERE id IN (SELECT json_extract(value, '$.frame')"
-            " FROM outbox, json_each(CAST(payload AS TEXT), '$.records')"
-            f" WHERE subject = 'records' AND outbox.id IN {listed})",
-            *values,
-        )
-        store.write(  # The id of a question's picture is media/FRAME/PART.
-            f"UPDATE questions SET acknowledged = ?1 WHERE open AND (id IN {listed} OR n IN (SELECT"
-            " n FROM frames WHERE id IN (SELECT substr(value, 7, 64) FROM json_each(?2))))",
-            *values,
-        )
-        if store.row(f"SELECT 1 FROM outbox WHERE subject = 'model' AND id IN {listed}", *values):
-            store.remember("model acknowledged", stamp)
+        reports.stamp(store, ids, ack.checkpoint.serial if ack.checkpoint else _UNSTAMPED)
         store.outbox.remove(store.station, ids)
 
     def allows_deleting(self) -> bool:

@@ -35,6 +35,8 @@ _BATCH = 50  # Their acknowledgement must fit one message.
 
 
 class Uplink:
+    """The station's MQTT connection, with its flood limit and its health messages."""
+
     def __init__(self, broker: BrokerSettings, store: Store, wake: threading.Event) -> None:
         self._name = store.station
         with store.transaction():
@@ -76,12 +78,12 @@ class Uplink:
     def send(self, station: Station) -> None:
         store = station.store
         with store.transaction():
-            changes = store.db.total_changes
+            changes = store.changes
             self.link.window = METERED_WINDOW if station.budget.limit else WINDOW
             greeted = time.monotonic() >= self._send_from or not station.budget.limit
             if greeted and self._connections == self.link.connections:
                 store.outbox.send(self.link, store.clock(), station.budget.spend)
-            if store.db.total_changes != changes or time.monotonic() > self._saved_at + HEARTBEAT_S:
+            if store.changes != changes or time.monotonic() > self._saved_at + HEARTBEAT_S:
                 station.budget.save()
                 self._saved_at = time.monotonic()
 
@@ -98,14 +100,14 @@ class Uplink:
         pause: float = 600 if budget.limit else 2
         if urgent != self._urgent:
             pause = min(pause, 2 if urgent[1] != self._urgent[1] else 30)
-        elif self._changes == store.db.total_changes:
+        elif self._changes == store.changes:
             pause = HEARTBEAT_S
         if not budget.has_left(1.0) and urgent[1] == self._urgent[1]:
             pause = HEARTBEAT_S  # Even then the hub must be able to tell silence from death.
         if reconnected or now >= self._health_at + pause:
             facts = {"session": self._session, "bytes_today": round(budget.spent)}
             self._publish(station, station.health().model_copy(update=facts), retain=True)
-            self._health_at, self._urgent, self._changes = now, urgent, store.db.total_changes
+            self._health_at, self._urgent, self._changes = now, urgent, store.changes
 
     def stop(self) -> None:
         """A clean disconnect fires no will."""

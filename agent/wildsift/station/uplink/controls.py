@@ -18,7 +18,7 @@ def controls_in_force(store: Store, settings: StationSettings) -> Controls:
 
 
 def held_back(settings: StationSettings, controls: Controls) -> str | None:
-    """Why no frame may be set aside or deleted, whatever the models say."""
+    """Why no frame may be quarantined or deleted, whatever the models say."""
     if settings.discard.dry_run:
         return "this is a dry run"
     return "discarding is paused" if controls.discarding_paused else None
@@ -29,7 +29,7 @@ def as_held_back(report: ModelReport, why: str | None) -> ModelReport:
     if not (why and report.light):
         return report
     otherwise = report.summary[:1].lower() + report.summary[1:]
-    summary = f"Sets nothing aside, as {why}. Otherwise: {otherwise}"
+    summary = f"Quarantines nothing, as {why}. Otherwise: {otherwise}"
     return report.model_copy(update={"discarding": False, "summary": summary})
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 import math
 import shutil
 from collections import defaultdict
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from wildsift.core.terms import DAY
 from wildsift.station.db.folders import Folder
+from wildsift.station.db.quarantine import recent_growth
 from wildsift.station.db.store import Store
 
 _READINGS = 30  # One a day.
@@ -72,10 +72,6 @@ def _days_left(store: Store, drive: _Drive) -> float:
     readings = [*_readings(store, drive), (now, drive.free)]
     taken = sum(max(old - new, 0) for (_, old), (_, new) in itertools.pairwise(readings))
     # Frames count too, since free space stands still while the station deletes as many as come.
-    frames, since = store.rows(
-        "SELECT total(size), coalesce(min(seen), 0) FROM (SELECT size, seen, folder FROM frames"
-        " ORDER BY n DESC LIMIT ?) WHERE folder IN (SELECT value FROM json_each(?))",
-        *(_LATEST_FRAMES, json.dumps(drive.folders)),
-    )[0]
+    frames, since = recent_growth(store, drive.folders, _LATEST_FRAMES)
     rate = max(per_day(taken, readings[0][0]), per_day(frames, since))
     return drive.free / rate if rate else math.inf

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from wildsift import __version__
 from wildsift.mqtt.messages import MAX_PAYLOAD_BYTES, CameraHealth, Controls, Health
-from wildsift.station.db.folders import Folder
+from wildsift.station.db.folders import Folder, cameras
 from wildsift.station.db.status import count, read_models
 from wildsift.station.db.store import Store
 from wildsift.station.settings import StationSettings
@@ -15,15 +15,15 @@ def check_health(
     store: Store, settings: StationSettings, folders: Mapping[int, Folder], controls: Controls
 ) -> Health:
     now, models = store.clock(), read_models(store.db)
-    cameras = [
+    watched = [
         CameraHealth(
-            name=camera["name"],
-            medium=folders[camera["folder"]].medium,
-            silent_s=None if camera["seen"] is None else round(now - camera["seen"]),
-            deployment=settings.deployments.get(camera["name"]),
+            name=camera.name,
+            medium=folders[camera.folder].medium,
+            silent_s=None if camera.seen is None else round(now - camera.seen),
+            deployment=settings.deployments.get(camera.name),
         )
-        for camera in store.rows("SELECT * FROM cameras")
-        if camera["folder"] in folders
+        for camera in cameras(store)
+        if camera.folder in folders
     ]
     health = Health.model_validate(
         count(store.db)
@@ -31,7 +31,7 @@ def check_health(
         | {
             "online": True,
             "version": __version__,
-            "cameras": cameras,
+            "cameras": watched,
             "models": len(models),
             "models_discarding": sum(model["discarding"] for model in models),
             "controls": controls,

@@ -1,26 +1,27 @@
 """What each message from the hub does. Any of them may come twice."""
 
-import json
-import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from wildsift.core.terms import Medium
 from wildsift.mqtt.messages import Ack, Answer, Controls, Fetch, Hello, Json, Resend, Restore
+from wildsift.station.db import frames, labels, quarantine, reports, vectors
 from wildsift.station.db.bursts import pin_burst
+from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.media import Pipeline
-from wildsift.station.questions.answers import save_answer
 from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.uplink.catch_up import CatchUp
 from wildsift.station.uplink.controls import save_controls
-from wildsift.station.uplink.reports import Reports, next_version
+from wildsift.station.uplink.reports import Reports
 from wildsift.station.uplink.transfers import Transfers
 
 
 @dataclass
 class Inbox:
+    """Applies messages within the caller's transaction, and says which to acknowledge."""
+
     store: Store
     pipelines: Mapping[Medium, Pipeline]
     learners: ModelCache
@@ -39,18 +40,18 @@ class Inbox:
             elif message.id:
                 ack.ids.append(message.id)
         if ack.ids or ack.refused:
-            next_version(self.store)
+            reports.next_version(self.store)
             ack.checkpoint = self.sync.checkpoint()
         return ack
 
     def take_labels(self, answers: Iterable[Answer]) -> None:
         """Unlike the hub, a labels file may name frames that are yet to be taken in."""
         for answer in answers:
-            if frame := self._frame(answer.frame):
+            if frame := frames.find(self.store, answer.frame):
                 self.reports.hurry()
                 self._answer(frame, answer)
             else:
-                save_answer(self.store, answer)
+                labels.save(self.store, answer)
 
     def _apply(self, message: Json) -> str | None:
         """Returns the reason if the message is refused."""
@@ -61,10 +62,7 @@ class Inbox:
             case Ack():
                 self.sync.settle(message)
             case Resend():
-                store.write(
-                    "UPDATE frames SET unreported = 1 WHERE id IN (SELECT value FROM json_each(?))",
-                    json.dumps(message.frames),
-                )
+                reports.report_again(store, message.frames)
                 self.reports.repeat_models()
             case Hello():
                 self._greet(message)
@@ -74,45 +72,42 @@ class Inbox:
                 save_controls(store, message)
                 self.learners.mark_all_changed()
             case Answer() | Restore():
-                if not (frame := self._frame(message.frame)):
+                if not (frame := frames.find(self.store, message.frame)):
                     self._note_for_later(message)
                     return "The station does not know that frame."
                 self.reports.hurry()
                 if isinstance(message, Restore):
-                    pin_burst(store, frame["burst"])
-                    return "That frame has been deleted." if frame["place"] == "deleted" else None
+                    pin_burst(store, frame.burst)
+                    return "That frame has been deleted." if frame.place == "deleted" else None
                 self._answer(frame, message)
         return None
 
     def _note_for_later(self, message: Answer | Restore) -> None:
         """A station restored from its backup hears of frames that it has yet to take in again."""
         if isinstance(message, Restore):
-            self.store.write("INSERT OR IGNORE INTO wanted VALUES (?)", message.frame)
+            quarantine.want(self.store, message.frame)
         elif message.revision is not None:
-            save_answer(self.store, message)
+            labels.save(self.store, message)
 
-    def _answer(self, frame: sqlite3.Row, answer: Answer) -> None:
-        if pipeline := self.pipelines.get(frame["medium"]):
+    def _answer(self, frame: Frame, answer: Answer) -> None:
+        if pipeline := self.pipelines.get(frame.medium):
             answer.species = list(dict.fromkeys(map(pipeline.spell, answer.species)))
-        changed = save_answer(self.store, answer)
+        changed = labels.save(self.store, answer)
         if changed or answer.revision is None:  # An old duplicate must not close a recheck.
             self.open_questions.close(frame)
         if changed:
             self._learn(frame)
         if changed and answer.label == "person":
-            for mate in self.store.rows("SELECT * FROM frames WHERE burst = ?", frame["burst"]):
-                self.open_questions.close(mate)
+            self.open_questions.withdraw_burst(frame.burst)
 
-    def _learn(self, frame: sqlite3.Row) -> None:
-        store, burst = self.store, frame["burst"]
-        store.write("UPDATE frames SET unreported = 1 WHERE n = ?", frame["n"])
-        store.unsettle(burst)
-        if not self.is_watched(frame["camera"]):
+    def _learn(self, frame: Frame) -> None:
+        self.store.unsettle(frame.burst)
+        if not self.is_watched(frame.camera):
             return
-        if store.row("SELECT 1 FROM vectors WHERE n = ?", frame["n"]):
-            self.learners.relearn(frame["camera"], frame["light"])
-        elif frame["model"]:  # Its vector was dropped with age.
-            store.write("UPDATE frames SET embed = 1 WHERE burst = ? AND model NOTNULL", burst)
+        if vectors.numbered(self.store, [frame.n]):
+            self.learners.relearn(frame.camera, frame.light)
+        elif frame.model:  # Its vector was dropped with age.
+            labels.embed_again(self.store, frame.burst)
 
     def _greet(self, hello: Hello) -> None:
         store = self.store
@@ -121,6 +116,3 @@ class Inbox:
         if hello.hub:
             store.remember("hub", hello.hub)
         store.outbox.hurry(store.station)
-
-    def _frame(self, frame_id: str) -> sqlite3.Row | None:
-        return self.store.row("SELECT * FROM frames WHERE id = ?", frame_id)

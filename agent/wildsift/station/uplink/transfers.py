@@ -1,74 +1,57 @@
-"""Previews and originals that the hub has asked for, fed to the outbox a few at a time."""
+"""Previews and originals that the hub has asked for."""
 
-import sqlite3
-from collections.abc import Mapping
-
-from wildsift.mqtt.messages import Chunk, Fetch, Media
-from wildsift.station.db.folders import Folder
+from wildsift.media.registry import MEDIA
+from wildsift.mqtt.messages import Fetch
+from wildsift.station.db import frames, previews, reports
+from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Rank, Store
-from wildsift.station.ingest.pictures import read_frame
-from wildsift.station.questions.previews import Previews
+from wildsift.station.uplink.gate import CHUNK_BYTES, Gate
 from wildsift.system.folders import readable
 
-CHUNK_BYTES = 30_000
 _WINDOW = 16
 
 
 class Transfers:
-    def __init__(self, store: Store, folders: Mapping[int, Folder], previews: Previews) -> None:
+    """Feeds them to the outbox a few messages at a time, so that it stays small."""
+
+    def __init__(self, store: Store, gate: Gate) -> None:
         self._store = store
-        self._folders = folders
-        self._previews = previews
+        self._gate = gate
 
     def request(self, fetch: Fetch) -> str | None:
-        """Queue what the station has of it. If that is nothing, say why."""
-        wanted = [
-            frame["n"]
-            for frame_id in fetch.frames
-            for frame in self._store.rows("SELECT * FROM frames WHERE id = ?", frame_id)
-            if self._has(frame, fetch.original)
-        ]
-        for n in wanted:
-            self._store.write("INSERT OR IGNORE INTO transfers VALUES (?, ?, 0)", n, fetch.original)
-        return None if wanted else "The station does not have that picture."
+        """Queue what the station has of it and may send. If that is nothing, say why."""
+        known = filter(None, (frames.find(self._store, frame) for frame in fetch.frames))
+        here = [frame for frame in known if self._has(frame, fetch.original)]
+        allowed = list(filter(self._gate.allows, here))
+        for frame in allowed:
+            previews.add_transfer(self._store, frame.n, fetch.original)
+        if allowed:
+            return None
+        return "That burst shows a person." if here else "The station does not have that picture."
 
     def feed(self) -> bool:
         """False if nothing waits, or the hub has yet to acknowledge earlier pieces."""
         store = self._store
-        frame = store.row(
-            "SELECT frames.*, original, sent FROM transfers JOIN frames USING (n)"
-            " ORDER BY original, transfers.rowid LIMIT 1"
-        )
-        if not frame:
+        if not (transfer := previews.next_transfer(store)):
             return False
-        rank = Rank.ORIGINAL if frame["original"] else Rank.PREVIEW
-        if store.value("SELECT count(*) FROM outbox WHERE rank = ?", rank) > _WINDOW // 2:
+        if (
+            reports.waiting(store, Rank.ORIGINAL if transfer.original else Rank.PREVIEW)
+            > _WINDOW / 2
+        ):
             return False
-        messages = self._chunks(frame) if frame["original"] else self._preview_parts(frame)
-        for message in messages:
-            store.post(message, rank)
-        if not messages:
-            store.record_problem(f"Cannot send {readable(frame['path'])}: it is out of reach.")
-        sent = frame["sent"] + len(messages) * CHUNK_BYTES
-        key = frame["n"], frame["original"]
-        if frame["original"] and messages and sent < frame["size"]:
-            store.write("UPDATE transfers SET sent = ? WHERE n = ? AND original = ?", sent, *key)
+        if transfer.original:
+            posted = self._gate.post_original(transfer, transfer.sent, _WINDOW)
         else:
-            store.write("DELETE FROM transfers WHERE n = ? AND original = ?", *key)
+            posted = self._gate.post_preview(transfer)
+        if not posted and self._gate.allows(transfer):
+            store.record_problem(f"Cannot send {readable(transfer.path)}: it is out of reach.")
+        sent = transfer.sent + posted * CHUNK_BYTES
+        unfinished = transfer.original and posted and sent < transfer.size
+        previews.advance_transfer(store, transfer, sent if unfinished else None)
         return True
 
-    def _has(self, frame: sqlite3.Row, original: bool) -> bool:
-        here = frame["place"] in ("folder", "quarantine")
+    def _has(self, frame: Frame, original: bool) -> bool:
+        here = frame.place in ("folder", "quarantine")
         if original:
-            return here and frame["medium"] == "picture"
-        return here or bool(self._store.row("SELECT 1 FROM keepsakes WHERE n = ?", frame["n"]))
-
-    def _preview_parts(self, frame: sqlite3.Row) -> list[Media | Chunk]:
-        return [Media(frame["id"], *part) for part in self._previews.brief(frame).items()]
-
-    def _chunks(self, frame: sqlite3.Row) -> list[Media | Chunk]:
-        data = read_frame(frame, self._folders) or b""
-        return [
-            Chunk(frame["id"], offset, len(data), data[offset : offset + CHUNK_BYTES])
-            for offset in range(frame["sent"], len(data), CHUNK_BYTES)[:_WINDOW]
-        ]
+            return here and MEDIA[frame.medium].sends_originals
+        return here or bool(previews.saved(self._store, frame.n))

@@ -1,0 +1,87 @@
+"""What the hub has been told, what it has yet to hear, and what it has acknowledged."""
+
+import json
+import time
+from collections.abc import Collection, Iterable
+
+from wildsift.mqtt.messages import ModelReport
+from wildsift.station.db.records import WITH_LABELS, LabelledFrame
+from wildsift.station.db.store import Rank, Store
+
+_LISTED = "(SELECT value FROM json_each(?1))"
+_LOST = 0  # In place of the hub's serial, until it has acknowledged the record again.
+
+
+def next_version(store: Store) -> int:
+    """From the calendar where it can, so that a station with a new database still wins."""
+    version: int = max(store.recall("version", 0) + 1, int(time.time() * 1000))
+    store.remember("version", version)
+    return version
+
+
+def waiting(store: Store, kind: str | Rank) -> int:
+    """How many messages of this subject or rank the outbox holds."""
+    column = "rank" if isinstance(kind, Rank) else "subject"
+    return int(store.value(f"SELECT count(*) FROM outbox WHERE {column} = ?", kind))
+
+
+def take_unreported(store: Store, flawed_until: float, most: int) -> list[LabelledFrame]:
+    """The newest changed frames whose burst has its verdicts. They now count as reported."""
+    frames = store.rows(
+        f"{WITH_LABELS} WHERE unreported AND (flaw IS NULL OR seen <= ?)"
+        " AND burst NOT IN (SELECT burst FROM open_bursts) AND burst NOT IN unsettled"
+        " ORDER BY n DESC LIMIT ?",
+        *(flawed_until, most),
+    )
+    store.db.executemany("UPDATE frames SET unreported = 0 WHERE n = ?", ((f.n,) for f in frames))
+    return frames
+
+
+def report_again(store: Store, frame_ids: Collection[str]) -> None:
+    store.write(f"UPDATE frames SET unreported = 1 WHERE id IN {_LISTED}", json.dumps(frame_ids))
+
+
+def mark_lost(store: Store, since: int) -> None:
+    """The hub no longer has the records that it acknowledged after this serial."""
+    update = f"UPDATE frames SET acknowledged = {_LOST}, unreported = 1 WHERE acknowledged > ?"
+    store.write(update, since)
+
+
+def any_lost(store: Store) -> bool:
+    return bool(store.row(f"SELECT 1 FROM frames WHERE acknowledged = {_LOST}"))
+
+
+def stamp(store: Store, message_ids: Iterable[str], serial: int) -> None:
+    """Note the hub's serial on all that these messages of the outbox carry."""
+    ids = json.dumps(list(message_ids))
+    store.write(
+        "UPDATE frames SET acknowledged = ?2 WHERE id IN (SELECT json_extract(value, '$.frame')"
+        " FROM outbox, json_each(CAST(payload AS TEXT), '$.records')"
+        f" WHERE subject = 'records' AND outbox.id IN {_LISTED})",
+        *(ids, serial),
+    )
+    store.write(  # The id of a question's picture is media/FRAME/PART.
+        f"UPDATE questions SET acknowledged = ?2 WHERE open AND (id IN {_LISTED} OR n IN (SELECT"
+        " n FROM frames WHERE id IN (SELECT substr(value, 7, 64) FROM json_each(?1))))",
+        *(ids, serial),
+    )
+    if store.row(f"SELECT 1 FROM outbox WHERE subject = 'model' AND id IN {_LISTED}", ids):
+        store.remember("model acknowledged", serial)
+
+
+def save_model(store: Store, report: ModelReport) -> bool:
+    """False if it is unchanged."""
+    key = json.dumps([report.camera, report.light])
+    text = report.model_dump_json(exclude={"id", "version"})
+    if changed := text != store.value("SELECT report FROM models WHERE key = ?", key):
+        store.write("REPLACE INTO models VALUES (?, ?)", key, text)
+    return bool(changed)
+
+
+def withdraw_model(store: Store, report: ModelReport) -> None:
+    """Take this model's earlier reports out of the outbox."""
+    store.write(
+        "DELETE FROM outbox WHERE subject = 'model' AND (json_extract(CAST(payload AS TEXT),"
+        " '$.camera'), json_extract(CAST(payload AS TEXT), '$.light')) IS (?, ?)",
+        *(report.camera, report.light),
+    )
