@@ -10,7 +10,7 @@ from contextlib import closing
 import uvicorn
 
 from wildsift.core.errors import WildsiftError
-from wildsift.hub.access.accounts import Authenticator, read_users
+from wildsift.hub.access.accounts import Authenticator, OneTimeLink, read_users
 from wildsift.hub.access.broker import run_mosquitto
 from wildsift.hub.access.enrolment import own_address
 from wildsift.hub.db import frames
@@ -21,7 +21,6 @@ from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
 from wildsift.hub.web.app import create_app
 from wildsift.hub.web.context import Hub
-from wildsift.hub.web.link import OneTimeLink
 from wildsift.system.systemd import Watchdog, notify
 
 log = logging.getLogger(__name__)

@@ -119,3 +119,24 @@ def close_session(db: Database, token: str) -> None:
 
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class OneTimeLink:
+    """What `run` and `demo` print in place of a password. Each link logs in one browser."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._key = ""
+        self._lock = threading.Lock()
+
+    def issue(self, words: str = "Open") -> None:
+        self._key = secrets.token_urlsafe(24)
+        # In one write, so that no other thread's line can land inside it.
+        print(f"{words} {self._address}/login?key={self._key}\n", end="", flush=True)
+
+    def redeem(self, key: str) -> bool:
+        with self._lock:
+            right = bool(self._key) and secrets.compare_digest(key.encode(), self._key.encode())
+            if right:
+                self.issue("That link is used up. For another browser, open")
+            return right

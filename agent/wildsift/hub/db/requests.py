@@ -108,14 +108,10 @@ def last_controls(db: Database, station: str) -> Request | None:
 def acknowledge(db: Database, station: str, ack: Ack) -> None:
     serial = ack.checkpoint.serial if ack.checkpoint else None
     for id_ in ack.ids:
-        _set_state(db, station, id_, "applied", None, serial)
+        set_state(db, station, id_, "applied", None, serial)
     for id_, reason in ack.refused.items():
-        _set_state(db, station, id_, "refused", reason, serial)
+        set_state(db, station, id_, "refused", reason, serial)
     Outbox(db, "down").remove(station, [*ack.ids, *ack.refused])
-
-
-def mark_waiting(db: Database, station: str, id_: str | None) -> None:
-    _set_state(db, station, id_, "waiting", None, None)
 
 
 def mark_applied(db: Database, station: str, id_: str | None) -> None:
@@ -127,8 +123,13 @@ def mark_applied(db: Database, station: str, id_: str | None) -> None:
     )
 
 
-def _set_state(
-    db: Database, station: str, id_: str | None, state: str, reason: str | None, serial: int | None
+def set_state(
+    db: Database,
+    station: str,
+    id_: str | None,
+    state: str,
+    reason: str | None = None,
+    serial: int | None = None,
 ) -> None:
     for table in ("labels", "requests"):
         db.execute(

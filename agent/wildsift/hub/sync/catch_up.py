@@ -145,7 +145,7 @@ def _lacks(record: Record, decision: Json) -> bool:
 def _send(db: Database, station: str, decision: Json) -> None:
     if not Outbox(db, "down").holds(station, decision.id):
         Outbox(db, "down").put(station, decision)
-        requests.mark_waiting(db, station, decision.id)
+        requests.set_state(db, station, decision.id, "waiting")
 
 
 def _ask_for_records(db: Database, station: str, since: int) -> None:

@@ -4,7 +4,6 @@ import logging
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from wildsift.hub.db import cameras, frames, media, questions, requests, species, stations
@@ -34,10 +33,6 @@ log = logging.getLogger(__name__)
 
 MAX_EARLY = 1000  # Pictures held in memory until their frame is known: 32 MB at most.
 _IDS_PER_ACK = 16  # Ids of the longest kind still fit one message.
-
-
-class FullError(Exception):
-    """Not acknowledged, so the station keeps the message until there is room."""
 
 
 @dataclass
@@ -76,21 +71,15 @@ class Inbox:
 
     def apply(self, db: Database, batch: Iterable[Incoming], now: float) -> dict[str, Receipt]:
         receipts: dict[str, Receipt] = defaultdict(Receipt)
-        for station, subject, payload, retained in batch:
-            if not payload:  # That is how a retained message is cleared.
+        for incoming in batch:
+            # An empty payload only clears a retained message.
+            if not incoming.payload or stations.add(db, incoming.station).revoked:
                 continue
-            if stations.add(db, station).revoked:
-                continue
-            with _on_its_own(db, station, now):
-                message = parse_up(subject, payload)
-                if isinstance(message, Ack | Health) and message.checkpoint:
-                    awaits = catch_up.hear(db, station, message.checkpoint, self._run, now)
-                    receipts[station].awaits_checkpoint |= awaits
-                if isinstance(message, Health):
-                    receipts[station].greet |= _put_health(db, station, message, retained, now)
-                else:
-                    stations.update(db, station, contact=now)
-                    self._apply(db, station, message, receipts[station], now)
+            try:
+                with savepoint(db):  # A message that cannot be used holds up no other.
+                    self._receive(db, incoming, receipts, now)
+            except (MalformedError, ValueError, ArithmeticError, sqlite3.IntegrityError) as error:
+                _note_problem(db, incoming.station, str(error)[:300], now)
 
         for key, message in list(self._early.items()):
             if key[0] in receipts and frames.find(db, key[0], message.frame):
@@ -100,6 +89,20 @@ class Inbox:
             if receipt.outcomes or receipt.greet or receipt.awaits_checkpoint:
                 receipt.checkpoint = catch_up.checkpoint(db, station, self._run, now)
         return receipts
+
+    def _receive(
+        self, db: Database, incoming: Incoming, receipts: dict[str, Receipt], now: float
+    ) -> None:
+        station, message = incoming.station, parse_up(incoming.subject, incoming.payload)
+        receipt = receipts[station]
+        if isinstance(message, Ack | Health) and message.checkpoint:
+            awaits = catch_up.hear(db, station, message.checkpoint, self._run, now)
+            receipt.awaits_checkpoint |= awaits
+        if isinstance(message, Health):
+            receipt.greet |= _put_health(db, station, message, incoming.retained, now)
+        else:
+            stations.update(db, station, contact=now)
+            self._apply(db, station, message, receipt, now)
 
     def _apply(
         self, db: Database, station: str, message: Message, receipt: Receipt, now: float
@@ -120,20 +123,19 @@ class Inbox:
                 case Chunk():
                     frame = frames.find(db, station, message.frame)
                     media.put_chunk(db, frame, message, self._media_limit)
+                case _ if stations.get(db, station).record_bytes > self._record_limit:
+                    # Not acknowledged, so the station keeps the message until there is room.
+                    full = "its records are at the hub's limit, storage.record_megabytes"
+                    _note_problem(db, station, full, now)
+                    return
                 case Question():
-                    self._check_room(db, station)
                     questions.put(db, station, message, now)
                     species.learn_names(db, message.suggestions)
                 case Records():
-                    self._check_room(db, station)
                     for record in message.records:
                         catch_up.put_record(db, station, record)
                 case ModelReport():
-                    self._check_room(db, station)
                     cameras.put_report(db, station, message)
-        except FullError as error:
-            _note_problem(db, station, str(error), now)
-            return
         except media.RefusedError as error:
             refusal = str(error)
             _note_problem(db, station, refusal, now)
@@ -144,20 +146,6 @@ class Inbox:
         self._early[station, message.id] = message
         if len(self._early) > MAX_EARLY:  # It was not acknowledged, so it will come again.
             del self._early[next(iter(self._early))]
-
-    def _check_room(self, db: Database, station: str) -> None:
-        if stations.get(db, station).record_bytes > self._record_limit:
-            raise FullError("its records are at the hub's limit, storage.record_megabytes")
-
-
-@contextmanager
-def _on_its_own(db: Database, station: str, now: float) -> Iterator[None]:
-    """A message that cannot be used leaves no trace but a note, and holds up no other."""
-    try:
-        with savepoint(db):
-            yield
-    except (MalformedError, ValueError, ArithmeticError, sqlite3.IntegrityError) as error:
-        _note_problem(db, station, str(error)[:300], now)
 
 
 def _put_health(db: Database, station: str, health: Health, retained: bool, now: float) -> bool:

@@ -10,7 +10,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wildsift.hub.access.accounts import Authenticator
+from wildsift.hub.access.accounts import Authenticator, OneTimeLink
 from wildsift.hub.access.broker import lacks_broker
 from wildsift.hub.db import frames, stations
 from wildsift.hub.db.schema import Frame
@@ -20,7 +20,6 @@ from wildsift.hub.fleet.status import Status, survey
 from wildsift.hub.labelling import queue
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
-from wildsift.hub.web.link import OneTimeLink
 
 _templates = Environment(
     loader=PackageLoader("wildsift.hub.web"),

@@ -9,6 +9,7 @@ from wildsift.station.db.status import count, read_models
 from wildsift.station.db.store import Store
 from wildsift.station.settings import StationSettings
 from wildsift.station.uplink.drives import first_to_fill
+from wildsift.system.folders import readable
 
 
 def check_health(
@@ -36,6 +37,7 @@ def check_health(
             "models_discarding": sum(model["discarding"] for model in models),
             "controls": controls,
             "alerts": [text[:500] for text in store.alerts.values()][:10],
+            "alert_keys": [readable(key)[-255:] for key in store.alerts][:10],
         }
     )
     while len(health.payload) > MAX_PAYLOAD_BYTES - 400:  # Room for the session and checkpoint.
