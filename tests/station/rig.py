@@ -11,17 +11,17 @@ from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.system.settings import load_settings
 
-_SIGHTS = {}
+_FEATURES = {}
 
 
 class Rig:
-    def __init__(self, root, embedder, ear=None, **flags):
+    def __init__(self, root, embedder, sound_embedder=None, **flags):
         self.folder, self.state = root / "camera", root / "state"
         self.folder.mkdir(exist_ok=True)
-        self.embedder, self.ear, self.flags = embedder, ear, flags
-        self.eye_id = embedder.id
+        self.embedder, self.sound_embedder, self.flags = embedder, sound_embedder, flags
+        self.embedder_id = embedder.id
         self.now = 0.0
-        self.looks = 0
+        self.embedded = 0
         self.store = None
         self.restart()
 
@@ -33,16 +33,18 @@ class Rig:
         self.settings = load_settings(StationSettings, None, base | self.flags)
         self.store = Store(self.state, self.settings.name, lambda: self.now)
         embedders = (
-            {"picture": FunctionEmbedder(self.eye_id, self._look)} if self.settings.cameras else {}
+            {"picture": FunctionEmbedder(self.embedder_id, self._embed)}
+            if self.settings.cameras
+            else {}
         )
-        embedders |= {"sound": self.ear} if self.ear else {}
+        embedders |= {"sound": self.sound_embedder} if self.sound_embedder else {}
         self.station = Station(self.settings, self.store, embedders, seed=0)
 
-    def _look(self, data):
-        self.looks += 1
-        if (key := sha(data)) not in _SIGHTS:
-            _SIGHTS[key] = self.embedder.embed(data)
-        return _SIGHTS[key]
+    def _embed(self, data):
+        self.embedded += 1
+        if (key := sha(data)) not in _FEATURES:
+            _FEATURES[key] = self.embedder.embed(data)
+        return _FEATURES[key]
 
     def put(self, name, data):
         path = self.folder / name

@@ -73,11 +73,11 @@ def test_another_embedder_learns_from_labelled_frames_whose_files_are_gone(rig):
         rig.home(rig.frame(frame)).unlink()
     rig.catch_up()
     (before,) = rig.status()["models"]
-    rig.eye_id, rig.looks = "next-embedder", 0
+    rig.embedder_id, rig.embedded = "next-embedder", 0
     rig.restart()
     rig.catch_up()
     (after,) = rig.status()["models"]
-    assert rig.looks == len(labels) + len(others)
+    assert rig.embedded == len(labels) + len(others)
     assert after["model"].startswith("next-embedder")
     assert after["animal_labels"] == before["animal_labels"] > 0
     assert after["empty_labels"] == before["empty_labels"] > 0

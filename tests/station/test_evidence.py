@@ -11,7 +11,7 @@ from tests.station.test_questions import all_labels, answer_all, model
 from wildsift.core.terms import DAY
 from wildsift.formats.read.labels import read_labels
 from wildsift.mqtt.messages import Controls, Interval, ModelReport, Question
-from wildsift.station.db.vectors import stack
+from wildsift.station.db.vectors import newest, stack
 
 
 def wait_out_questions_and_grace(rig):
@@ -85,7 +85,7 @@ def test_one_model_name_gives_one_score(trained):
     def look():
         (report,) = rig.status()["models"]
         learner = rig.station.learners.of("camera", "color")
-        rows = learner.scope.select(rig.store, "*", "ORDER BY n")
+        rows = newest(rig.store, learner.scope, 10_000)
         for row, opinion in zip(rows, learner.policy.assess(stack(rows)), strict=True):
             assert row["model"] == report["model"]
             assert row["score"] == pytest.approx(opinion.score, abs=1e-4)

@@ -49,7 +49,7 @@ def test_identity_is_the_content(rig):
     rig.catch_up()
     rig.put("IMG_0001.JPG", second)
     rig.catch_up()
-    assert (rig.status()["frames"], rig.looks) == (2, 2)
+    assert (rig.status()["frames"], rig.embedded) == (2, 2)
     assert rig.home(rig.frame(sha(first))) == rig.folder / "backup/copy.jpg"
     (rig.folder / "backup").rename(rig.folder / "old")
     rig.catch_up()
@@ -63,7 +63,7 @@ def test_waits_for_a_file_that_is_being_written(rig):
         rig.put("a.jpg", data[:end])
         rig.station.intake.hints.rescan(*rig.station.folders.values())
         rig.work(1)
-    assert rig.looks == 0
+    assert rig.embedded == 0
     rig.put("a.jpg", data)
     rig.catch_up()
     assert [frame["id"] for frame in rig.placed("folder")] == [sha(data)]
@@ -117,7 +117,7 @@ def test_symlinks_that_lead_out_are_not_followed(rig, tmp_path):
     for path in (b"file.jpg", b"folder/a.jpg"):
         rig.station.intake.hints.add(folder, path)
     rig.catch_up()
-    assert (rig.status()["frames"], rig.looks) == (0, 0)
+    assert (rig.status()["frames"], rig.embedded) == (0, 0)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -129,7 +129,7 @@ def test_bursts_do_not_depend_on_the_order_of_arrival(rig, seed):
         rig.catch_up()
     ids = list(map(sha, files))
     assert bursts_of(rig) == sorted([ids[:4], ids[4:6], ids[6:]])
-    assert rig.looks == len(files)
+    assert rig.embedded == len(files)
 
 
 def test_a_stuck_camera_clock_gives_lone_frames(rig):
@@ -147,7 +147,7 @@ def test_a_restart_embeds_nothing_twice_even_within_a_burst(rig):
     assert rig.status()["unjudged"] == len(frames)
     rig.restart()
     rig.catch_up()
-    assert rig.looks == len(frames)
+    assert rig.embedded == len(frames)
     assert all(rig.frame(frame)["model"] for frame in frames)
 
 
@@ -177,7 +177,7 @@ def test_a_moved_folder_keeps_its_frames(rig, tmp_path):
     rig.folder = rig.folder.rename(tmp_path / "mnt/camera")
     rig.restart()
     rig.catch_up()
-    assert (len(rig.placed("folder")), rig.looks) == (len(frames), len(frames))
+    assert (len(rig.placed("folder")), rig.embedded) == (len(frames), len(frames))
 
 
 def test_the_stations_own_folders_may_not_be_watched(rig):

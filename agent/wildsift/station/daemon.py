@@ -87,13 +87,13 @@ def _work(
             full = f"The disk of {store.state} is full, so new frames wait. Free some space."
             store.alert("state", None if station.takes_frames else full)
             apply_restores(store)
-            # All that people have said is heard before anything is moved or deleted.
+            # Every waiting answer is applied before anything is moved or deleted.
             busy = uplink.receive(station) or station.step()
             uplink.tell_health(station)
             uplink.send(station)
             store.alert("store", None)
-            if changes != store.db.total_changes:
-                changes, doze_at = store.db.total_changes, time.monotonic() + DOZE_AFTER_S
+            if changes != store.changes:
+                changes, doze_at = store.changes, time.monotonic() + DOZE_AFTER_S
             if not busy:
                 _log_moves(store.moved)
                 wake.wait(IDLE_S if time.monotonic() < doze_at else DOZE_S)
@@ -113,7 +113,7 @@ def _recover(
     stop: threading.Event,
     error: Exception,
 ) -> Station:
-    """The failed transaction is undone, so memory is ahead of the database: start from that."""
+    """A failed transaction leaves memory ahead of the database, so build the station anew."""
     store = station.store
     while True:
         store.alert(

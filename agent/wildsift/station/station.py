@@ -9,7 +9,10 @@ import numpy as np
 from wildsift.core.terms import DAY
 from wildsift.media.base import Embedders
 from wildsift.mqtt.messages import Ack, Health, Json
+from wildsift.station.db.bursts import unsettle_all
+from wildsift.station.db.folders import folder_of
 from wildsift.station.db.store import Store
+from wildsift.station.db.vectors import Scope
 from wildsift.station.ingest.cameras import watched_folders
 from wildsift.station.ingest.intake import Intake
 from wildsift.station.ingest.media import pipelines
@@ -19,7 +22,7 @@ from wildsift.station.questions.labels_file import LabelsFile
 from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.questions.previews import Previews
 from wildsift.station.questions.selector import QuestionSelector
-from wildsift.station.scoring.learner import Learner, Scope
+from wildsift.station.scoring.learner import Learner
 from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.scoring.verdicts import settle_bursts
 from wildsift.station.settings import StationSettings
@@ -32,11 +35,13 @@ from wildsift.station.uplink.inbox import Inbox
 from wildsift.station.uplink.reports import Reports
 from wildsift.station.uplink.transfers import Transfers
 
-SLICE_S = 0.5  # Of frames between two commits, and so between two looks at the link.
+SLICE_S = 0.5  # How long frames are taken in before a commit, and before the link is served.
 ASK_DESPITE_BACKLOG_S = 120.0
 
 
 class Station:
+    """Joins ingest, scoring, questions, quarantine and reports, and runs them a step at a time."""
+
     def __init__(
         self, settings: StationSettings, store: Store, embedders: Embedders, seed: int | None = None
     ) -> None:
@@ -71,7 +76,7 @@ class Station:
             self._apply_burst_rule()
             self._inbox = Inbox(
                 store,
-                self._pipelines,
+                embedders,
                 self.learners,
                 self._open_questions,
                 self._transfers,
@@ -97,7 +102,7 @@ class Station:
         if self._labels:  # As late as can be before anything is deleted.
             busy |= self._labels.refresh()
         acts = not held_back(self.settings, self.controls)
-        # An older model's "empty" moves nothing.
+        # Nothing goes into quarantine while some verdicts are still an older model's.
         busy |= self._quarantine.make_moves(discard=acts and self.learners.up_to_date)
         if not self._labels or self._labels.settled:
             busy |= self._deleter.make_room(allowed=self._sync.allows_deleting() and acts)
@@ -162,7 +167,7 @@ class Station:
     def _apply_burst_rule(self) -> None:
         rule = self.settings.discard.keep_whole_bursts
         if self.store.recall("keep_whole_bursts", rule) != rule:
-            self.store.write("INSERT OR IGNORE INTO unsettled SELECT burst FROM frames")
+            unsettle_all(self.store)
         self.store.remember("keep_whole_bursts", rule)
 
     def _warn_of_returns(self) -> None:
@@ -171,7 +176,7 @@ class Station:
         self.store.alert("returned", text if lately else None)
 
     def _is_watched(self, camera: str) -> bool:
-        return self.store.value("SELECT folder FROM cameras WHERE name = ?", camera) in self.folders
+        return folder_of(self.store, camera) in self.folders
 
     def _fit(self, scope: Scope) -> Learner:
-        return self._pipelines[scope.medium].fit(scope)
+        return self._pipelines[scope.medium].learners[scope.task](scope)

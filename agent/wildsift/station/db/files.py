@@ -1,9 +1,109 @@
 """The table `files`: what the watched folders held when last seen."""
 
 import os
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Protocol
 
+from wildsift.core.bursts import seconds
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
+
+
+class File(Protocol):
+    """A file of another kind than its folder's has no camera and no times, and never waits."""
+
+    id: int
+    folder: int
+    path: bytes
+    size: int
+    mtime: float
+    camera: str
+    taken: str
+    seconds: float
+    frame: int | None
+
+
+def add(
+    store: Store,
+    folder: int,
+    path: bytes,
+    stamp: tuple[int, float],
+    waits: tuple[str, datetime, float] | None,
+) -> int:
+    """`waits` are its camera, its capture time and when it may be read. Returns its id."""
+    facts = (waits[0], waits[1].isoformat(), seconds(waits[1]), waits[2]) if waits else (None,) * 4
+    statement = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+    return store.write(statement, folder, path, *stamp, *facts).lastrowid or 0
+
+
+def remove(store: Store, file: int) -> None:
+    store.write("DELETE FROM files WHERE id = ?", file)
+
+
+def stamp_at(store: Store, folder: int, path: bytes) -> tuple[int, int, float, int | None] | None:
+    """A file's id, size, mtime and frame. A scan asks this of every file."""
+    query = "SELECT id, size, mtime, frame FROM files WHERE folder = ? AND path = ?"
+    row: tuple[int, int, float, int | None] | None = store.row(query, folder, path)
+    return row
+
+
+def path_of(store: Store, file: int) -> bytes | None:
+    path: bytes | None = store.value("SELECT path FROM files WHERE id = ?", file)
+    return path
+
+
+def highest_id(store: Store) -> int:
+    return store.value("SELECT max(id) FROM files") or 0
+
+
+def ids_in(store: Store, folder: int) -> Iterator[int]:
+    return (
+        file for (file,) in store.db.execute("SELECT id FROM files WHERE folder = ?", (folder,))
+    )
+
+
+def holding(store: Store, n: int) -> list[File]:
+    """A frame's file and its copies."""
+    return store.rows("SELECT * FROM files WHERE frame = ?", n)
+
+
+def link(store: Store, file: File, n: int, finished: bool = True) -> None:
+    """Record the frame that a file holds. Unless `finished`, it still waits to be read."""
+    store.write(f"UPDATE files SET {'due = NULL,' * finished} frame = ? WHERE id = ?", n, file.id)
+
+
+def postpone(store: Store, file: File, due: float) -> None:
+    store.write("UPDATE files SET due = ? WHERE id = ?", due, file.id)
+
+
+def next_due(store: Store, folders: Iterable[int]) -> File | None:
+    """The earliest taken of those that may be read now."""
+    file: File | None = store.row(
+        "SELECT * FROM files INDEXED BY files_waiting WHERE due IS NOT NULL AND due <= ?"
+        f" AND folder IN ({','.join(map(str, folders))}) ORDER BY seconds LIMIT 1",
+        store.clock(),
+    )
+    return file
+
+
+def any_waiting(store: Store, folder: int) -> bool:
+    return bool(store.row("SELECT 1 FROM files WHERE due IS NOT NULL AND folder = ?", folder))
+
+
+def count_waiting(store: Store, camera: str, start: float, end: float, limit: int) -> int:
+    """Up to `limit`, of those taken between two times."""
+    count: int = store.value(
+        "SELECT count(*) FROM (SELECT 1 FROM files INDEXED BY files_waiting WHERE due IS"
+        " NOT NULL AND seconds BETWEEN ? AND ? AND camera = ? LIMIT ?)",
+        *(start, end, camera, limit),
+    )
+    return count
+
+
+def drop_waiting_outside(store: Store, folders: Iterable[int]) -> None:
+    ids = ",".join(map(str, folders))
+    store.write(f"DELETE FROM files WHERE due IS NOT NULL AND folder NOT IN ({ids})")
 
 
 def is_unplugged(store: Store, folder: Folder) -> bool:

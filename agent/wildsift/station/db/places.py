@@ -42,7 +42,8 @@ def to_gone(store: Store, frame: Frame, shelf: bytes | None = None) -> None:
 
 def lose_quarantine(store: Store, folder: int) -> None:
     store.write(
-        "UPDATE frames SET place = 'gone' WHERE folder = ? AND place = 'quarantine'", folder
+        "UPDATE frames SET place = 'gone', shelf = NULL WHERE folder = ? AND place = 'quarantine'",
+        folder,
     )
 
 

@@ -1,34 +1,32 @@
 """The recent frames that a picture model is fitted to, beside its labels."""
 
 import json
-from collections.abc import Sequence
 
 import numpy as np
 
-from wildsift.core.terms import Light
 from wildsift.learning.empties.policy import RECENT
 from wildsift.learning.kernel import Floats
 from wildsift.station.db.store import Store
-from wildsift.station.db.vectors import stack
+from wildsift.station.db.vectors import Scope, stack
 
 _USUAL_LIFE = 200  # In new frames.
 _MAX_RESCORES = 20  # For each new frame, on average: a new sample has every frame scored again.
 
 
 class Sample:
-    """It is stored, so that a restart gives the same model though frames have come and gone."""
+    """Recent vectors, stored so that a restart gives the same model though frames come and go."""
 
-    def __init__(self, store: Store, cameras: Sequence[str], light: Light | None) -> None:
+    def __init__(self, store: Store, scope: Scope) -> None:
         self._store = store
-        self._scope = json.dumps(cameras), light
-        self._key = json.dumps([cameras, light])
+        self._scope = json.dumps(scope.cameras), scope.light
+        self._key = json.dumps([scope.cameras, scope.light])
         self._life = f"sample life {self._key}"  # A fact, so that counting rewrites no vectors.
 
-    def for_lessons(self, lessons: str) -> Floats:
-        """Oldest first. Taken anew if these lessons have no sample yet, or it is outgrown."""
+    def for_labels(self, digest: str) -> Floats:
+        """Oldest first. Taken anew for labels with another digest, or once it is outgrown."""
         store = self._store
         stored = store.row(
-            "SELECT * FROM samples WHERE (scope, lessons) = (?, ?)", self._key, lessons
+            "SELECT * FROM samples WHERE (scope, lessons) = (?, ?)", self._key, digest
         )
         if stored and store.recall(self._life, -1) >= 0:
             return (
@@ -45,7 +43,7 @@ class Sample:
         if rows:
             vectors = b"".join(row["vector"] for row in rows)
             store.write(
-                "REPLACE INTO samples VALUES (?, ?, ?, ?)", self._key, lessons, len(rows), vectors
+                "REPLACE INTO samples VALUES (?, ?, ?, ?)", self._key, digest, len(rows), vectors
             )
         total = store.value(f"SELECT count(*) FROM {scope}", *self._scope)
         store.remember(self._life, max(min(total // 4, _USUAL_LIFE), total // _MAX_RESCORES))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Medium
+from wildsift.station.db import folders, frames, places
 from wildsift.station.db.folders import Folder, known_folders
 from wildsift.station.db.store import Store
 from wildsift.station.quarantine.moves import holds
@@ -34,14 +35,9 @@ def watched_folders(store: Store, settings: StationSettings) -> dict[int, Folder
         )
         old = next(earlier, None)  # It was moved, renamed or copied, and keeps its model.
         old_id = known.pop(old) if old else None
-        if old and old[0].exists():  # A scan finds those that were copied along.
-            store.write(
-                "UPDATE frames SET place = 'gone', shelf = NULL"
-                " WHERE folder = ? AND place = 'quarantine'",
-                old_id,
-            )
-        row = store.write("REPLACE INTO folders VALUES (?, ?, ?)", old_id, bytes(path), medium)
-        known[path, medium] = row.lastrowid or 0
+        if old and old_id and old[0].exists():  # A scan finds those that were copied along.
+            places.lose_quarantine(store, old_id)
+        known[path, medium] = folders.save_folder(store, old_id, path, medium)
     return {known[key]: Folder(known[key], *key) for key in wanted}
 
 
@@ -49,12 +45,10 @@ def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: boo
     """A camera is named after its folder, with parents added where that name is taken."""
     subfolder = camera_folder(relative, per_subfolder)
     key = folder.id, os.fsencode(subfolder)
-    name: str | None = store.value(
-        "SELECT name FROM cameras WHERE folder = ? AND subfolder = ?", *key
-    )
-    if name:
+    if name := folders.camera_in(store, *key):
         return name
-    if store.value("SELECT count(*) FROM cameras WHERE folder = ?", folder.id) >= MAX_CAMERAS:
+    known = {camera.name: camera.folder for camera in folders.cameras(store)}
+    if list(known.values()).count(folder.id) >= MAX_CAMERAS:
         raise WildsiftError(
             f"{folder.path} has more than {MAX_CAMERAS} cameras. Split them among stations."
         )
@@ -63,24 +57,20 @@ def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: boo
         ("/".join(parts[-depth:])[-100:] for depth in range(1, len(parts) + 1)),
         (f"{parts[-1][-100:]} {number}" for number in itertools.count(2)),
     )
-    name = next(n for n in names if not store.row("SELECT 1 FROM cameras WHERE name = ?", n))
-    store.write("INSERT INTO cameras VALUES (?, ?, ?, NULL)", name, *key)
+    name = next(name for name in names if name not in known)
+    folders.add_camera(store, name, *key)
     return name
 
 
 def _is_in(store: Store, folder: int, path: Path) -> bool:
     """Whether most of a known folder's latest frames lie under this path."""
-    frames = store.rows(
-        "SELECT id, path, shelf FROM frames WHERE +folder = ? AND size > 0"
-        " AND +place IN ('folder', 'quarantine') ORDER BY n DESC LIMIT ?",
-        *(folder, _SAMPLE),
-    )
+    latest = frames.latest_with_files(store, folder, _SAMPLE)
     found = 0
-    for frame in frames:
-        names = [name for name in (frame["path"], frame["shelf"]) if name and name[:1] != b"/"]
+    for frame in latest:
+        names = [name for name in (frame.path, frame.shelf) if name and name[:1] != b"/"]
         with contextlib.suppress(OSError):
-            found += any(holds(path / os.fsdecode(name), frame["id"]) for name in names)
-    return found > len(frames) / 2
+            found += any(holds(path / os.fsdecode(name), frame.id) for name in names)
+    return found > len(latest) / 2
 
 
 def _wanted(settings: StationSettings) -> list[tuple[Path, Medium]]:

@@ -3,14 +3,14 @@
 import errno
 import json
 import os
-import sqlite3
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
 from wildsift.core.terms import DAY
 from wildsift.media.base import Original
+from wildsift.media.registry import MEDIA
+from wildsift.station.db import files, frames, places
 from wildsift.station.db.bursts import pin_burst
+from wildsift.station.db.files import File
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
@@ -21,114 +21,70 @@ from wildsift.system.folders import readable
 DRAFT_S = 120.0
 
 
-def add_frame(store: Store, file: sqlite3.Row, frame_id: str, **facts: object) -> int:
-    """Add a frame of this file, in a burst of its own unless `facts` names one."""
-    shared = ("folder", "path", "camera", "taken", "seconds", "size")
-    row = {key: file[key] for key in shared} | {"id": frame_id, "seen": store.clock()} | facts
-    row["pinned"] = was_restored(store, frame_id, file["path"])
-    marks = ", ".join("?" * len(row))
-    added = store.write(f"INSERT INTO frames ({', '.join(row)}) VALUES ({marks})", *row.values())
-    n = added.lastrowid or 0
-    store.write("UPDATE frames SET burst = n WHERE n = ? AND burst IS NULL", n)
-    store.write("UPDATE cameras SET seen = ? WHERE name = ?", row["seen"], file["camera"])
-    return n
+def add_frame(store: Store, file: File, frame_id: str, **facts: object) -> int:
+    pinned = was_restored(store, frame_id, file.path)
+    return frames.add(store, file, frame_id, pinned=pinned, **facts)
 
 
-def add_unreadable(
-    store: Store, file: sqlite3.Row, frame_id: str, cause: str, **facts: object
-) -> int:
+def add_unreadable(store: Store, file: File, frame_id: str, cause: str, **facts: object) -> int:
     cause = readable(cause)[:1000]
-    store.record_problem(f"{file['camera']}: {readable(file['path'])} is kept unread: {cause}")
+    store.record_problem(f"{file.camera}: {readable(file.path)} is kept unread: {cause}")
     return add_frame(store, file, frame_id, flaw=cause, verdict="unreadable", reason=cause, **facts)
 
 
-def finish_file(store: Store, file: sqlite3.Row, n: int) -> None:
-    store.write("UPDATE files SET due = NULL, frame = ? WHERE id = ?", n, file["id"])
-
-
-def meet_again(store: Store, frame: sqlite3.Row, file: sqlite3.Row) -> None:
+def link_known_frame(store: Store, frame: Frame, file: File) -> None:
     """A file holds a known frame: it was moved, copied, restored, or brought back by a sync."""
-    finish_file(store, file, frame["n"])
-    if frame["moving"]:
+    files.link(store, file, frame.n)
+    if frame.moving:
         return
-    restored = file["path"] != frame["path"] and was_restored(store, frame["id"], file["path"])
+    restored = file.path != frame.path and was_restored(store, frame.id, file.path)
     if (taken_out := was_taken_out(store, frame)) or restored:
-        pin_burst(store, frame["burst"])
+        pin_burst(store, frame.burst)
     if taken_out:
-        _place(store, frame, "folder", file["folder"], file["path"])
-    elif frame["place"] in ("quarantine", "deleted"):
+        places.to_folder(store, frame, file.folder, file.path)
+    elif frame.place in ("quarantine", "deleted"):
         store.remember("returned_at", store.clock())
         store.record_problem(
-            f"{file['camera']}: {readable(file['path'])} was discarded and has come back."
+            f"{file.camera}: {readable(file.path)} was discarded and has come back."
             " It is left alone."
         )
-    elif frame["place"] == "gone" or not store.row(
-        "SELECT 1 FROM files JOIN frames ON frame = n AND files.path = frames.path"
-        " AND files.folder = frames.folder WHERE n = ?",
-        frame["n"],
+    elif frame.place == "gone" or not any(
+        (copy.folder, copy.path) == (frame.folder, frame.path)
+        for copy in files.holding(store, frame.n)
     ):
-        _place(store, frame, "folder", file["folder"], file["path"])
+        places.to_folder(store, frame, file.folder, file.path)
 
 
 def lose_file(store: Store, n: int, folder: Folder, relative: bytes, new_size: int | None) -> None:
     """The file that held frame `n` is gone, or holds something else of `new_size` bytes."""
-    frame = store.row(
-        "SELECT * FROM frames WHERE n = ? AND folder = ? AND path = ?"
-        " AND place = 'folder' AND NOT moving",
-        n,
-        folder.id,
-        relative,
-    )
-    if not frame:
+    if not (frame := frames.at_home(store, n, folder.id, relative)):
         return
-    if copy := store.row("SELECT folder, path FROM files WHERE frame = ?", n):
-        _place(store, frame, "folder", *copy)
+    if copies := files.holding(store, n):
+        places.to_folder(store, frame, copies[0].folder, copies[0].path)
         return
-    _place(store, frame, "gone", folder.id, relative)
-    if new_size is None or store.clock() - frame["seen"] > DAY:  # Later, it is a reused name.
+    places.to_gone(store, frame)
+    if new_size is None or store.clock() - frame.seen > DAY:  # Later, it is a reused name.
         return
-    if frame["flaw"] or (frame["medium"] == "sound" and new_size > frame["size"]):
-        _forget_draft(store, frame)
+    if frame.flaw or (MEDIA[frame.medium].grows and new_size > frame.size):
+        # Its writer had only paused, so it was never a frame of its own.
+        frames.remove_draft(store, frame)
+        store.forget(unfinished_key(frame.id))
+        store.unsettle(frame.burst)
 
 
-def file_of(frame: Any, folders: Mapping[int, Folder]) -> Path:
-    """Where the frame's file should be now."""
-    folder = folders.get(frame["folder"])
-    if folder and frame["place"] == "folder":
-        return folder.locate(frame["path"])
-    if folder and frame["place"] == "quarantine":
-        return folder.path / os.fsdecode(frame["shelf"])
-    raise FileNotFoundError(errno.ENOENT, "The station no longer has the file")
+def unfinished_key(file_id: str) -> str:
+    """The fact that is set while a file of many frames has been read only in part."""
+    return f"listening {file_id}"
 
 
 def original_of(frame: Frame, folders: Mapping[int, Folder]) -> Original:
-    """Raises OSError if the station no longer has the file."""
+    """Where the frame's file should be now. Raises OSError if the station no longer has it."""
+    folder = folders.get(frame.folder)
+    if folder and frame.place == "folder":
+        path = folder.locate(frame.path)
+    elif folder and frame.place == "quarantine" and frame.shelf:
+        path = folder.path / os.fsdecode(frame.shelf)
+    else:
+        raise FileNotFoundError(errno.ENOENT, "The station no longer has the file")
     focus = json.loads(frame.focus or "null")
-    path = file_of(frame, folders)
     return Original(path, frame.id, frame.start_s, frame.end_s, focus and tuple(focus))
-
-
-def _of_file(frame: sqlite3.Row) -> str:
-    """Selects the frames that share this one's file: a recording's segments are one burst."""
-    return f"burst = {frame['burst']:d}" if frame["medium"] == "sound" else f"n = {frame['n']:d}"
-
-
-def _place(store: Store, frame: sqlite3.Row, place: str, folder: int, path: bytes) -> None:
-    store.write(
-        f"UPDATE frames SET place = ?, folder = ?, path = ?, shelf = NULL WHERE {_of_file(frame)}",
-        place,
-        folder,
-        path,
-    )
-
-
-def _forget_draft(store: Store, frame: sqlite3.Row) -> None:
-    """Its writer had only paused, so it was never a frame of its own."""
-    drafts = (
-        f"SELECT n FROM frames WHERE {_of_file(frame)} AND id NOT IN (SELECT frame FROM labels)"
-        " AND n NOT IN (SELECT n FROM questions)"
-    )
-    for table in ("scenes", "vectors", "transfers", "frames"):
-        store.write(f"DELETE FROM {table} WHERE n IN ({drafts})")
-    store.forget(f"listening {frame['id']}")
-    store.unsettle(frame["burst"])

@@ -2,16 +2,16 @@
 
 import contextlib
 import os
-import sqlite3
 import stat
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from wildsift.core.bursts import seconds
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Medium
 from wildsift.media.registry import MEDIA
+from wildsift.station.db import files
+from wildsift.station.db.files import File
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.cameras import camera_name
@@ -21,8 +21,6 @@ from wildsift.station.quarantine.recovery import Recovery
 from wildsift.station.settings import StationSettings
 from wildsift.system.folders import is_medium, walk
 
-# How long a file must stay unchanged. Recorders write in larger, rarer blocks than cameras.
-QUIET_S: dict[Medium, float] = {"picture": 1.5, "sound": 5.0}
 RETRY_S = 300.0
 MAX_HINTS = 2000
 
@@ -59,6 +57,8 @@ class Hints:
 
 
 class Intake:
+    """Scans the folders, and hands out each new file once it has stopped changing."""
+
     def __init__(
         self,
         store: Store,
@@ -70,66 +70,58 @@ class Intake:
         self._settings = settings
         self._folders = folders
         self._scan_due = float("-inf")
-        ids = ",".join(map(str, folders))  # Files of other folders are no backlog.
-        store.write(f"DELETE FROM files WHERE due IS NOT NULL AND folder NOT IN ({ids})")
+        files.drop_waiting_outside(store, folders)  # Files of other folders are no backlog.
         self._recovery = Recovery(store, settings.discard)
         for folder in folders.values():
-            if folder.medium == "picture":
+            if MEDIA[folder.medium].discards:
                 self._recovery.check(folder)
 
     def survey(self) -> Iterator[None]:
         """Look wherever a hint or the timer says, pausing now and then for other work."""
-        folders, files = self.hints.take()
+        folders, paths = self.hints.take()
         if self._store.clock() >= self._scan_due:
             self._scan_due = self._store.clock() + self._settings.scan_seconds
             folders = set(self._folders.values())
         for folder in folders:
             yield from self._scan(folder)
-        for folder, relative in files:
+        for folder, relative in paths:
             if folder.id in self._folders:
                 self._examine(folder, relative)
             yield
 
-    def next_ready(self, medium: Medium) -> tuple[Folder, sqlite3.Row] | None:
+    def next_ready(self, medium: Medium) -> tuple[Folder, File] | None:
         """The earliest taken of the files that have stopped changing."""
-        ids = ",".join(str(f.id) for f in self._folders.values() if f.medium == medium)
-        while ids and (
-            file := self._store.row(
-                "SELECT * FROM files INDEXED BY files_waiting WHERE due IS NOT NULL AND due <= ?"
-                f" AND folder IN ({ids}) ORDER BY seconds LIMIT 1",
-                self._store.clock(),
-            )
-        ):
-            folder = self._folders[file["folder"]]
+        ids = [folder.id for folder in self._folders.values() if folder.medium == medium]
+        while ids and (file := files.next_due(self._store, ids)):
+            folder = self._folders[file.folder]
             if self.unchanged(folder, file):
                 return folder, file
         return None
 
-    def unchanged(self, folder: Folder, file: sqlite3.Row) -> bool:
-        """If not, the file has been put back to wait, or forgotten."""
+    def unchanged(self, folder: Folder, file: File) -> bool:
+        """Whether the file is as its row says. If not, the row is updated or postponed."""
         try:
-            status = self._status(folder, file["path"])
-            if status and stamp(status) == (file["size"], file["mtime"]):
+            status = self._status(folder, file.path)
+            if status and stamp(status) == (file.size, file.mtime):
                 return True
-            self._update(folder, file["path"], status)
+            self._update(folder, file.path, status)
         except OSError as error:
             self.postpone(file, error)
         return False
 
-    def postpone(self, file: sqlite3.Row, error: OSError) -> None:
+    def postpone(self, file: File, error: OSError) -> None:
         """A drive that fails now may answer later."""
-        due = self._store.clock() + RETRY_S
-        self._store.write("UPDATE files SET due = ? WHERE id = ?", due, file["id"])
+        files.postpone(self._store, file, self._store.clock() + RETRY_S)
         self._store.alert(
-            f"read {file['folder']}",
-            f"Cannot read some files in {self._folders[file['folder']].path}: {error.strerror}."
+            f"read {file.folder}",
+            f"Cannot read some files in {self._folders[file.folder].path}: {error.strerror}."
             " Check their rights and the drive.",
         )
 
     def _scan(self, folder: Folder) -> Iterator[None]:
         store = self._store
-        # A byte a file, where a set of names would grow the station by tens of megabytes.
-        present = bytearray((store.value("SELECT max(id) FROM files") or 0) + 1)
+        # One byte for each file: a set of names would take tens of megabytes.
+        present = bytearray(files.highest_id(store) + 1)
         errors: list[OSError] = []
         prefix = len(os.path.join(folder.path, ""))
         found = 0
@@ -137,13 +129,13 @@ class Intake:
         hidden: list[Path] = []
         links: list[str] = []
 
-        def note(skipped: os.DirEntry[str]) -> None:
+        def on_skip(skipped: os.DirEntry[str]) -> None:
             if skipped.name.startswith(HIDDEN):
                 hidden.append(Path(skipped.path))
             elif skipped.is_symlink():
                 links[:] = [skipped.path]
 
-        for found, entry in enumerate(walk(folder.path, errors.append, note), start=1):
+        for found, entry in enumerate(walk(folder.path, errors.append, on_skip), start=1):
             try:
                 file = self._update(folder, os.fsencode(entry.path[prefix:]), entry.stat())
             except OSError:
@@ -153,14 +145,14 @@ class Intake:
             if found % 64 == 0:
                 yield
         for returned in (
-            self._recovery.recover(folder, hidden) if folder.medium == "picture" else ()
+            self._recovery.recover(folder, hidden) if MEDIA[folder.medium].discards else ()
         ):
             if returned:
                 self._examine(folder, bytes(returned.relative_to(folder.path)))
                 found += 1
             yield
-        known = store.db.execute("SELECT id FROM files WHERE folder = ?", (folder.id,))
-        absent = [file for (file,) in known if file < len(present) and not present[file]]
+        known = files.ids_in(store, folder.id)
+        absent = [file for file in known if file < len(present) and not present[file]]
         problem, mounted = None, "Is its drive mounted?"
         if errors:
             problem = f"Cannot list {errors[0].filename}: {errors[0].strerror}. {mounted}"
@@ -169,11 +161,11 @@ class Intake:
         elif links and not found:
             problem = f"{links[0]} is a symlink, so it is skipped. Name it as a folder to watch."
         store.alert(f"scan {folder.id}", problem)
-        if not store.row("SELECT 1 FROM files WHERE due IS NOT NULL AND folder = ?", folder.id):
+        if not files.any_waiting(store, folder.id):
             store.alert(f"read {folder.id}", None)
         # An unplugged drive looks like an empty folder; forgetting it would report all as gone.
         for file in absent if found else ():
-            if relative := store.value("SELECT path FROM files WHERE id = ?", file):
+            if relative := files.path_of(store, file):
                 self._examine(folder, relative)
             yield
 
@@ -192,30 +184,21 @@ class Intake:
     def _update(self, folder: Folder, relative: bytes, status: os.stat_result | None) -> int:
         """Record a file as it is now, and return its row's id."""
         store = self._store
-        old = store.row(
-            "SELECT id, size, mtime, frame FROM files WHERE folder = ? AND path = ?",
-            folder.id,
-            relative,
-        )
-        if old and status and (old[1], old[2]) == stamp(status):
-            return int(old[0])
-        if old:
-            store.write("DELETE FROM files WHERE id = ?", old["id"])
-            if old["frame"]:
-                lose_file(store, old["frame"], folder, relative, status and status.st_size)
+        if old := files.stamp_at(store, folder.id, relative):
+            file, size, mtime, frame = old
+            if status and (size, mtime) == stamp(status):
+                return file
+            files.remove(store, file)
+            if frame:
+                lose_file(store, frame, folder, relative, status and status.st_size)
         if not status:
             return 0
-        path = Path(os.fsdecode(relative))
-        waiting: tuple[object, ...] = (None,) * 4
+        path, medium, waits = Path(os.fsdecode(relative)), MEDIA[folder.medium], None
         if is_medium(path.name, folder.medium):
             try:
                 camera = camera_name(store, folder, path, self._settings.camera_per_subfolder)
             except WildsiftError as error:
                 store.alert(f"cameras {folder.id}", str(error))
                 return 0
-            taken = MEDIA[folder.medium].capture_time(folder.path / path)
-            due = store.clock() + QUIET_S[folder.medium]
-            waiting = camera, taken.isoformat(), seconds(taken), due
-        file = folder.id, relative, *stamp(status), *waiting
-        added = store.write("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", *file)
-        return added.lastrowid or 0
+            waits = camera, medium.capture_time(folder.path / path), store.clock() + medium.quiet_s
+        return files.add(store, folder.id, relative, stamp(status), waits)

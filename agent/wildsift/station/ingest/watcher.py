@@ -1,4 +1,4 @@
-"""File events, as hints that spare a scan. They get lost, so the scan stays the truth."""
+"""File events, as hints that spare a scan. Events can get lost, so timed scans go on."""
 
 import logging
 import os

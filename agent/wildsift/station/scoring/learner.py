@@ -1,23 +1,29 @@
 """One model, fitted to what the store holds: for a camera or region in one light, or a recorder."""
 
 import hashlib
-import json
-import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from wildsift import __version__
 from wildsift.core.bursts import MAX_FRAMES
-from wildsift.core.terms import TARGETS, Light, Medium, Method, Strategy, Task
+from wildsift.core.terms import TARGETS, Method, Strategy
 from wildsift.learning.empties.policy import DiscardPolicy, TrainingSet
 from wildsift.learning.kernel import Floats
 from wildsift.mqtt.messages import ModelReport
 from wildsift.station.db.samples import Sample
 from wildsift.station.db.store import Store
-from wildsift.station.db.vectors import stack
+from wildsift.station.db.vectors import (
+    Labelled,
+    Scope,
+    Scored,
+    Vector,
+    labelled,
+    newest,
+    save_assessment,
+    stack,
+)
 from wildsift.station.questions.audits import audit_findings
 from wildsift.system.folders import readable
 
@@ -30,46 +36,18 @@ _SCENE_CHANGED = (
 Picks = list[tuple[int, float]]
 
 
-class Scope(NamedTuple):
-    """Which frames a model is for, and what it learns of them."""
-
-    cameras: tuple[str, ...]
-    light: Light | None  # None for a medium that has none.
-    medium: Medium
-    task: Task
-
-    def select(self, store: Store, columns: str, rest: str, *values: object) -> list[sqlite3.Row]:
-        """Query this scope's frames that have a vector; `rest` goes on from a WHERE clause."""
-        return store.rows(
-            f"SELECT {columns} FROM vectors JOIN frames USING (n)"
-            f" WHERE vectors.camera IN ({','.join('?' * len(self.cameras))})"
-            f" AND vectors.light IS ? {rest}",
-            *(*self.cameras, self.light, *values),
-        )
-
-    def labelled(self, store: Store) -> list[sqlite3.Row]:
-        """In the order of the frames, so that the order of the answers leaves no trace."""
-        return store.rows(
-            "SELECT n, burst, vector, label, revision, species, path, label != 'empty' AND n IN"
-            " (SELECT n FROM audits WHERE judged_empty) AS missed FROM labels"
-            " CROSS JOIN frames ON id = frame CROSS JOIN vectors USING (n) WHERE label IS NOT NULL"
-            " AND vectors.camera IN (SELECT value FROM json_each(?)) AND vectors.light IS ?"
-            " ORDER BY n",
-            json.dumps(self.cameras),
-            self.light,
-        )
-
-
 class Learner(ABC):
-    def __init__(self, store: Store, scope: Scope, embedder: str, lessons: list[sqlite3.Row]):
-        self.store, self.scope, self.labelled = store, scope, lessons
+    """The model of one scope, fitted to its labels. It scores frames and picks questions."""
+
+    def __init__(self, store: Store, scope: Scope, embedder: str, rows: list[Labelled]):
+        self.store, self.scope, self.labelled = store, scope, rows
         self._embedder = embedder
         # Stored model ids hash this very text.
         text = f"Scope(cameras={scope.cameras!r}, light={scope.light!r})"
         self._digest = hashlib.sha256(f"({__version__!r}, {embedder!r}, {text})".encode())
-        for lesson in lessons:
-            facts = lesson["label"], lesson["species"], lesson["missed"], lesson["burst"]
-            self._digest.update(lesson["vector"] + repr(facts).encode())
+        for row in rows:
+            facts = row.label, row.species, row.missed, row.burst
+            self._digest.update(row.vector + repr(facts).encode())
 
     @property
     def model(self) -> str:
@@ -81,7 +59,7 @@ class Learner(ABC):
         return False
 
     @abstractmethod
-    def score(self, frames: Sequence[sqlite3.Row]) -> None:
+    def score(self, frames: Sequence[Scored]) -> None:
         """Store this model's opinion of each frame."""
 
     @abstractmethod
@@ -109,11 +87,11 @@ class Learner(ABC):
         """Whether it has learnt enough, and of what this camera sees now."""
         return False
 
-    def doubted(self) -> list[sqlite3.Row]:
-        """Lessons worth asking again."""
+    def doubted(self) -> list[Labelled]:
+        """Labels worth asking again."""
         return []
 
-    def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
+    def seek(self, pool: Sequence[Vector], count: int) -> Picks:
         """Frames to ask about ahead of the strategy's own picks."""
         return []
 
@@ -122,21 +100,27 @@ class Learner(ABC):
         return {}
 
     def _report(self, camera: str, **facts: object) -> ModelReport:
-        empty = sum(lesson["label"] == "empty" for lesson in self.labelled)
+        empty = sum(row.label == "empty" for row in self.labelled)
         counts = {"animal_labels": len(self.labelled) - empty, "empty_labels": empty}
         names = {"camera": camera, "light": self.scope.light, "model": self.model}
         return ModelReport.model_validate(names | counts | facts)
 
 
 class PictureLearner(Learner):
-    def __init__(self, store: Store, scope: Scope, embedder: str, method: Method) -> None:
-        labelled = [row for row in scope.labelled(store) if row["label"] in TARGETS]
-        super().__init__(store, scope, embedder, labelled)
-        self._sample = Sample(store, scope.cameras, scope.light)
-        recent = self._sample.for_lessons(self.model)
+    """Tells empty frames from the rest, by a DiscardPolicy."""
+
+    def __init__(self, store: Store, embedder: str, method: Method, scope: Scope) -> None:
+        rows = [row for row in labelled(store, scope) if row.label in TARGETS]
+        super().__init__(store, scope, embedder, rows)
+        self._sample = Sample(store, scope)
+        recent = self._sample.for_labels(self.model)
         self._digest.update(recent.tobytes())
-        columns = ([row[name] for row in labelled] for name in ("label", "burst", "missed"))
-        training = TrainingSet.of(stack(labelled, recent.shape[1]), *columns)
+        columns = (
+            [row.label for row in rows],
+            [row.burst for row in rows],
+            [row.missed for row in rows],
+        )
+        training = TrainingSet.of(stack(rows, recent.shape[1]), *columns)
         self.policy = DiscardPolicy(method, training, recent)
 
     @property
@@ -145,19 +129,17 @@ class PictureLearner(Learner):
             map(self.knows_current_scene, self.scope.cameras)
         )
 
-    def score(self, frames: Sequence[sqlite3.Row]) -> None:
+    def score(self, frames: Sequence[Scored]) -> None:
         vectors, model = stack(frames), self.model
-        opinions, plain = self.policy.assess(vectors), self.policy.plainly_empty(vectors).tolist()
-        for frame, opinion, plainly_empty in zip(frames, opinions, plain, strict=True):
-            self.store.write(
-                "UPDATE frames SET model = ?, score = ?, p_animal = ?, looks_empty = ?,"
-                " opinion = ?, plainly_empty = ? WHERE n = ?",
-                *(model, opinion.score, opinion.p_animal, opinion.empty, opinion.opinion),
-                *(plainly_empty, frame["n"]),
-            )
-            before = frame["model"] is None, frame["looks_empty"], frame["opinion"]
-            if before != (False, opinion.empty, opinion.opinion):
-                self.store.unsettle(frame["burst"])
+        assessments, plain = (
+            self.policy.assess(vectors),
+            self.policy.plainly_empty(vectors).tolist(),
+        )
+        for frame, assessment, plainly_empty in zip(frames, assessments, plain, strict=True):
+            save_assessment(self.store, frame.n, model, assessment, plainly_empty)
+            before = frame.model is None, frame.looks_empty, frame.opinion
+            if before != (False, assessment.empty, assessment.opinion):
+                self.store.unsettle(frame.burst)
 
     def outgrown_by(self, frames: int) -> bool:
         return self._sample.outgrown_by(frames)
@@ -166,7 +148,7 @@ class PictureLearner(Learner):
         slips = self.policy.status.slips
         if not slips.too_many:
             return None
-        names = (readable(self.labelled[index]["path"])[-60:] for index in slips.labels[:_NAMED])
+        names = (readable(self.labelled[index].path)[-60:] for index in slips.labels[:_NAMED])
         return (
             f"Nothing is deleted: {len(slips.labels)} bursts of {', '.join(self.scope.cameras)}"
             " seem to show an animal but are labelled empty. Correct their labels, or choose"
@@ -176,11 +158,11 @@ class PictureLearner(Learner):
     def knows_current_scene(self, camera: str) -> bool:
         return self.policy.status.discarding and not self._scene_changed(camera)
 
-    def doubted(self) -> list[sqlite3.Row]:
+    def doubted(self) -> list[Labelled]:
         return [self.labelled[index] for index in self.policy.status.doubted]
 
-    def seek(self, pool: Sequence[sqlite3.Row], count: int) -> Picks:
-        return self.policy.seek(stack(pool), np.array([frame["burst"] for frame in pool]), count)
+    def seek(self, pool: Sequence[Vector], count: int) -> Picks:
+        return self.policy.seek(stack(pool), np.array([frame.burst for frame in pool]), count)
 
     def pick(
         self,
@@ -197,8 +179,8 @@ class PictureLearner(Learner):
         summary = _SCENE_CHANGED if scene_changed else standing.summary
         if standing.suspect is not None:
             suspect = self.labelled[standing.suspect]
-            summary += f" Check the label of {readable(suspect['path'])[-200:]}."
-        slips = {self.labelled[index]["burst"] for index in standing.slips.labels}
+            summary += f" Check the label of {readable(suspect.path)[-200:]}."
+        slips = {self.labelled[index].burst for index in standing.slips.labels}
         return self._report(
             camera,
             accuracy=standing.accuracy,
@@ -209,8 +191,7 @@ class PictureLearner(Learner):
         )
 
     def _scene_changed(self, camera: str) -> bool:
-        frames = self.scope._replace(cameras=(camera,)).select(
-            self.store, "burst, vector", "ORDER BY n DESC LIMIT ?", _LATEST_BURSTS * MAX_FRAMES
-        )
-        bursts = list(dict.fromkeys(frame["burst"] for frame in frames))[:_LATEST_BURSTS]
-        return self.policy.scene_changed(stack([row for row in frames if row["burst"] in bursts]))
+        scope = self.scope._replace(cameras=(camera,))
+        frames = newest(self.store, scope, _LATEST_BURSTS * MAX_FRAMES)
+        bursts = list(dict.fromkeys(frame.burst for frame in frames))[:_LATEST_BURSTS]
+        return self.policy.scene_changed(stack([row for row in frames if row.burst in bursts]))

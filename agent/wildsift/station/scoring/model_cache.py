@@ -1,23 +1,25 @@
 """Keeps every model fitted to today's labels, and every frame scored by today's model."""
 
-import json
-import sqlite3
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from wildsift.core.terms import Light
+from wildsift.core.terms import Light, Task
 from wildsift.media.registry import MEDIA
+from wildsift.station.db import vectors
 from wildsift.station.db.folders import medium_of
+from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
-from wildsift.station.db.vectors import stack
-from wildsift.station.scoring.learner import Learner, Scope
+from wildsift.station.db.vectors import Scope, Scored, stack
+from wildsift.station.scoring.learner import Learner
 
 _CHUNK = 500
-_COLUMNS = "n, burst, vector, model, looks_empty, opinion, detections"
 _NEWEST = 2**62
 
 
 class ModelCache:
+    """Holds one learner for each scope, fits it on demand, and tracks what is out of date."""
+
     def __init__(
         self,
         store: Store,
@@ -28,24 +30,27 @@ class ModelCache:
         self._store = store
         self._regions = {name: tuple(sorted(group)) for group in regions.values() for name in group}
         self._fit = fit
+        self._medium_of = functools.cache(functools.partial(medium_of, store))
         self._learners: dict[Scope, Learner] = {}
         self._unlearnt: dict[tuple[str, Light | None], int] = defaultdict(int)
         self._rescoring: dict[Scope, int] = {}  # Frames below this n may have an older model.
         self._changed: set[tuple[str, Light | None]] = set()  # Cameras and lights with news.
         self._active: set[tuple[str, Light | None]] = set()
-        for camera, light in store.rows("SELECT DISTINCT camera, light FROM vectors"):
+        for camera, light in vectors.cameras_and_lights(store):
             if watched(camera):
                 self._active.add((camera, light))
                 self.relearn(camera, light)
 
-    def of(self, camera: str, light: Light | None) -> Learner:
-        return self._learner(self._scope(camera, light))
+    def of(self, camera: str, light: Light | None, task: Task | None = None) -> Learner:
+        """Without a task, that which chooses the camera's questions."""
+        scopes = self._scopes(camera, light)
+        return self._learner(next(scope for scope in scopes if task in (None, scope.task)))
 
     def relearn(self, camera: str, light: Light | None) -> None:
-        """The labels have changed."""
-        scope = self._scope(camera, light)
-        self._refit(scope)
-        self._changed |= {(name, light) for name in scope.cameras} & self._active
+        """Fit and score again, as the labels have changed."""
+        for scope in self._scopes(camera, light):
+            self._refit(scope)
+            self._changed |= {(name, light) for name in scope.cameras} & self._active
 
     def mark_changed(self, camera: str, light: Light | None) -> None:
         """Have this camera's model reported again, and its questions reconsidered."""
@@ -60,19 +65,15 @@ class ModelCache:
 
     def score_new(self, frames: Sequence[int]) -> None:
         """Score frames that have just got their vectors."""
-        groups: dict[Scope, list[sqlite3.Row]] = defaultdict(list)
-        for frame in self._store.rows(
-            f"SELECT {_COLUMNS}, vectors.camera, vectors.light, label FROM vectors"
-            " JOIN frames USING (n) LEFT JOIN labels ON frame = id"
-            " WHERE n IN (SELECT value FROM json_each(?))",
-            json.dumps(frames),
-        ):
-            key = frame["camera"], frame["light"]
+        groups: dict[Scope, list[Scored]] = defaultdict(list)
+        for frame in vectors.numbered(self._store, frames):
+            key = frame.camera, frame.light
             self._active.add(key)
             self._changed.add(key)
-            if frame["label"]:
+            if frame.label:
                 self._unlearnt[key] += 1
-            groups[self._scope(*key)].append(frame)
+            for scope in self._scopes(*key):
+                groups[scope].append(frame)
         for scope, group in groups.items():
             # Hyperparameters come from the camera's frames, so fit again as those grow.
             if self._learner(scope).outgrown_by(len(group)):
@@ -90,12 +91,11 @@ class ModelCache:
         """Bring some frames up to date, newest first. False if all are."""
         for scope, below in list(self._rescoring.items()):
             learner = self._learner(scope)
-            rest = "AND n < ? AND model IS NOT ? ORDER BY n DESC LIMIT ?"
-            frames = scope.select(self._store, _COLUMNS, rest, below, learner.model, _CHUNK)
+            frames = vectors.newest(self._store, scope, _CHUNK, below, unless_model=learner.model)
             if frames:
                 learner.score(frames)
             if len(frames) == _CHUNK:
-                self._rescoring[scope] = frames[-1]["n"]
+                self._rescoring[scope] = frames[-1].n
                 return True
             del self._rescoring[scope]
         return False
@@ -110,17 +110,17 @@ class ModelCache:
             return []
         return [learner.model for learner in self._current() if learner.may_delete]
 
-    def suggest(self, frame: sqlite3.Row) -> dict[str, str]:
-        rows = self._store.rows("SELECT vector FROM vectors WHERE n = ?", frame["n"])
-        return self.of(frame["camera"], frame["light"]).suggest(stack(rows)[0]) if rows else {}
+    def suggest(self, frame: Frame) -> dict[str, str]:
+        rows = vectors.numbered(self._store, [frame.n])
+        return self.of(frame.camera, frame.light).suggest(stack(rows)[0]) if rows else {}
 
     def _current(self) -> Iterator[Learner]:
-        behind = {*self._rescoring, *(self._scope(*key) for key in self._unlearnt)}
+        behind = {*self._rescoring, *(one for key in self._unlearnt for one in self._scopes(*key))}
         return (one for scope, one in self._learners.items() if scope not in behind)
 
-    def _scope(self, camera: str, light: Light | None) -> Scope:
-        medium = medium_of(self._store, camera)
-        return Scope(self._regions.get(camera, (camera,)), light, medium, MEDIA[medium].tasks[0])
+    def _scopes(self, camera: str, light: Light | None) -> list[Scope]:
+        medium, cameras = self._medium_of(camera), self._regions.get(camera, (camera,))
+        return [Scope(cameras, light, medium, task) for task in MEDIA[medium].tasks]
 
     def _refit(self, scope: Scope) -> None:
         self._learners.pop(scope, None)
@@ -129,6 +129,6 @@ class ModelCache:
     def _learner(self, scope: Scope) -> Learner:
         if scope not in self._learners:
             self._learners[scope] = self._fit(scope)
-            # The same people label every camera, so no model's word is enough meanwhile.
+            # The same people label every camera, so careless labels stop all deletion.
             self._store.hold(f"slips {scope}", self._learners[scope].warning())
         return self._learners[scope]

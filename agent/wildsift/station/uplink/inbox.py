@@ -1,15 +1,14 @@
 """What each message from the hub does. Any of them may come twice."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from wildsift.core.terms import Medium
+from wildsift.media.base import Embedders
 from wildsift.mqtt.messages import Ack, Answer, Controls, Fetch, Hello, Json, Resend, Restore
 from wildsift.station.db import frames, labels, quarantine, reports, vectors
 from wildsift.station.db.bursts import pin_burst
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
-from wildsift.station.ingest.media import Pipeline
 from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.uplink.catch_up import CatchUp
@@ -23,7 +22,7 @@ class Inbox:
     """Applies messages within the caller's transaction, and says which to acknowledge."""
 
     store: Store
-    pipelines: Mapping[Medium, Pipeline]
+    embedders: Embedders
     learners: ModelCache
     open_questions: OpenQuestions
     transfers: Transfers
@@ -90,8 +89,8 @@ class Inbox:
             labels.save(self.store, message)
 
     def _answer(self, frame: Frame, answer: Answer) -> None:
-        if pipeline := self.pipelines.get(frame.medium):
-            answer.species = list(dict.fromkeys(map(pipeline.spell, answer.species)))
+        if embedder := self.embedders.get(frame.medium):
+            answer.species = list(dict.fromkeys(map(embedder.spell, answer.species)))
         changed = labels.save(self.store, answer)
         if changed or answer.revision is None:  # An old duplicate must not close a recheck.
             self.open_questions.close(frame)
