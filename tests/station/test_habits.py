@@ -148,7 +148,7 @@ def test_a_question_about_a_broken_picture_is_passed_over(rig):
     frame = rig.put("a.jpg", b"no picture")
     rig.catch_up()
     rig.work(DAY)
-    assert rig.station._open_questions.ask(rig.frame(frame)["n"], 1.0) is None
+    assert rig.station._open_questions.ask(rig.frame(frame)["n"], 1.0) is False
 
 
 def test_a_labels_file_may_grow_or_go_after_its_frames_are_set_aside(trained, tmp_path):

@@ -21,7 +21,7 @@ def station(
     camera_per_subfolder: options.PerSubfolder = None,
     dry_run: options.DryRun = None,
 ) -> None:
-    """Watch folders, ask over MQTT, and set empty frames aside."""
+    """Watch folders, ask over MQTT, and quarantine empty frames."""
     from wildsift.station.daemon import run_station
     from wildsift.station.settings import StationSettings
     from wildsift.system.settings import load_settings

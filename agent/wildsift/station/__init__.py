@@ -1,1 +1,1 @@
-"""The daemon in the field: it takes frames in, judges them, asks, and sets aside."""
+"""The daemon in the field: it takes frames in, scores them, asks, and quarantines."""
