@@ -32,7 +32,7 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
         self.broker_port = broker_port
         self.sizes: list[int] = []
-        self.last_heard = time.monotonic()
+        self.last_traffic = time.monotonic()
 
     def finish_request(self, station: socket.socket, _address: object) -> None:
         with socket.create_connection(("127.0.0.1", self.broker_port)) as broker:
@@ -43,13 +43,13 @@ class Relay(socketserver.ThreadingTCPServer):
         with suppress(OSError):
             while data := source.recv(65536):
                 self.sizes.append(len(data))
-                self.last_heard = time.monotonic()
+                self.last_traffic = time.monotonic()
                 target.sendall(data)
 
     def bytes_until(self, done: Callable[[], object]) -> int:
         """All that has passed since the last call, once the line has fallen quiet."""
         wait_for(done, 300)
-        wait_for(lambda: time.monotonic() - self.last_heard > QUIET_S, 300)
+        wait_for(lambda: time.monotonic() - self.last_traffic > QUIET_S, 300)
         sizes, self.sizes = self.sizes, []
         return sum(sizes)
 

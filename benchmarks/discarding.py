@@ -36,12 +36,12 @@ def audited(outcomes: Sequence[Outcome]) -> str:
     )
 
 
-def measure(folder: Path, eye: PictureEmbedder, wanted: Sequence[str]) -> None:
+def measure(folder: Path, embedder: PictureEmbedder, wanted: Sequence[str]) -> None:
     settings = StationSettings(cameras=[folder])
     arrivals = read_arrivals(folder / "labels.csv", None, settings)
 
     def season(seed: int, wrong: float = 0) -> Outcome:
-        return replay(arrivals, settings, eye, Habits(wrong=wrong), seed)
+        return replay(arrivals, settings, embedder, Habits(wrong=wrong), seed)
 
     def rare(seed: int) -> Outcome:
         bursts = rare_animals(real_bursts(folder), 1500, np.random.default_rng(seed))
@@ -64,8 +64,8 @@ def measure(folder: Path, eye: PictureEmbedder, wanted: Sequence[str]) -> None:
 def main() -> None:
     folder = Path(os.environ["WILDSIFT_DATA"], "hillside")
     real_eye = load_embedders(StationSettings(cameras=[folder]))["picture"]
-    with remembering(real_eye) as eye:
-        measure(folder, eye, sys.argv[1:])
+    with remembering(real_eye) as embedder:
+        measure(folder, embedder, sys.argv[1:])
 
 
 if __name__ == "__main__":

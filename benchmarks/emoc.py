@@ -23,7 +23,7 @@ from wildsift.learning.empties.classifier import Classifier
 from wildsift.learning.kernel import Floats, Gaussian
 from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.models.cache import ensure_model
-from wildsift.offline.evaluate.labelled import embed_labelled
+from wildsift.offline.evaluate.pictures import Plan, embed_labelled
 from wildsift.system.folders import media_files
 
 LABELS = 156
@@ -76,7 +76,7 @@ def compare(method: Method, vectors: Floats, targets: Floats, frames: Callable[[
 def main() -> None:
     data = Path(os.environ["WILDSIFT_DATA"]).absolute()
     rows = read_labels(data / "hillside/labels.csv")
-    labelled = embed_labelled(rows, data / "hillside", ["default", "paper"], False, False, None)
+    labelled = embed_labelled(rows, data / "hillside", Plan(), None)
     order = np.random.default_rng(0).permutation(len(labelled.rows))
     embedder = InceptionEmbedder(ensure_model("inception-v3"))
     files = media_files(data / "rainforest")[:10]

@@ -65,8 +65,8 @@ class Camera:
             self.now += wait
             while self.station.step():
                 pass
-        judged = self.store.value("SELECT count(*) FROM frames WHERE model IS NOT NULL")
-        assert judged == self.written, f"{judged} of {self.written} frames were judged"
+        scored = self.store.value("SELECT count(*) FROM frames WHERE model IS NOT NULL")
+        assert scored == self.written, f"{scored} of {self.written} frames were scored"
 
     def teach(self, originals: list[Path]) -> None:
         """The labels are made up, since only their number bears on the time."""

@@ -29,7 +29,7 @@ SECONDS, REPEATS = 60, 7
 
 
 def write_recording(path: Path, seconds: int, rate: int) -> Path:
-    """Noise with whistles. The time taken does not depend on what is heard."""
+    """Noise with whistles. The time taken does not depend on the content."""
     rng, time_s = np.random.default_rng(0), np.arange(rate) / rate
     with soundfile.SoundFile(path, "w", rate, 1, "PCM_16") as file:
         for _ in range(seconds):

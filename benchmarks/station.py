@@ -59,15 +59,15 @@ class Past:
         with (hillside / "labels.csv").open() as file:
             self.truth = {hillside / row["file"]: row["label"] for row in csv.DictReader(file)}
         self.originals = list(self.truth)
-        eye = load_embedders(self.settings)["picture"]
-        sights = [eye.embed(path.read_bytes()) for path in self.originals]
+        embedder = load_embedders(self.settings)["picture"]
+        features = [embedder.embed(path.read_bytes()) for path in self.originals]
 
-        def look(data: bytes) -> FrameFeatures:
+        def embed(data: bytes) -> FrameFeatures:
             number = int(data[-6:])
             light = lights[number // BURST // cameras % len(lights)]
-            return replace(sights[number % len(sights)], light=light)
+            return replace(features[number % len(features)], light=light)
 
-        self.eye = FunctionEmbedder(eye.id, look)
+        self.embedder = FunctionEmbedder(embedder.id, embed)
         self.token, tiny = root / "token.jpg", io.BytesIO()
         with Image.open(self.originals[0]) as first:
             first.resize((16, 16)).save(tiny, "JPEG", exif=first.getexif())
@@ -95,7 +95,7 @@ class Past:
         skipped = [0.0]
         with closing(Store(self.settings.state, "bench")) as store:
             clock, store.clock = store.clock, lambda: clock() + skipped[0]
-            station = Station(self.settings, store, {"picture": self.eye})
+            station = Station(self.settings, store, {"picture": self.embedder})
             for answers in ([], [], [], self.answers[: self.labels]):
                 station.receive(answers)
                 skipped[0] += 20
@@ -132,7 +132,7 @@ def rest(process: psutil.Process) -> float:
     return before
 
 
-def judged(root: Path, frames: int) -> None:
+def wait_until_scored(root: Path, frames: int) -> None:
     def done() -> bool:
         time.sleep(1)
         status = read_status(root / "state")
@@ -172,10 +172,10 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
             idle + scan / past.settings.scan_seconds
         )
         past.shoot(BURST, real=True)
-        judged(root, past.frames)
+        wait_until_scored(root, past.frames)
         before = rest(station)
         past.shoot(600, real=True)
-        judged(root, past.frames)
+        wait_until_scored(root, past.frames)
         figures["a frame, processor ms"] = (rest(station) - before) / 600 * 1000
         waits, costs = [], []
         for _ in range(3):
@@ -194,14 +194,14 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
 
 
 def four_cameras(root: Path, data: Path, broker: Mosquitto, labels: int) -> float:
-    """Peak memory of eight taught models with full-size frames, every question answered."""
+    """Peak memory of eight trained models with full-size frames, every question answered."""
     past = Past(root, data / "hillside", labels, 4, ("color", "gray"))
     past.grow(PASTS[0])
     for original in 12 * (media_files(data / "rainforest") + media_files(data / "cameras")):
         past.add(original)
     with closing(Labeller(broker, "bench")) as hub, daemon(root, broker, questions=60) as station:
         hub.next("health", lambda health: health["online"])
-        judged(root, past.frames)
+        wait_until_scored(root, past.frames)
         while messages := hub.read(wait=10):
             for question in (message for subject, message in messages if subject == "query"):
                 label = "animal" if int(Path(question["file"]).stem) // BURST % 2 else "empty"

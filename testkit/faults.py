@@ -89,7 +89,7 @@ class Storm:
             nonlocal resent
             self._alive()
             for subject, message in self.hub.read(0.02):
-                self._hear(subject, message)
+                self._receive(subject, message)
             if time.monotonic() > resent + 0.5:
                 resent = time.monotonic()
                 waiting = list(self.unacknowledged.values())
@@ -99,7 +99,7 @@ class Storm:
 
         wait_for(serve, timeout=300)
 
-    def _hear(self, subject, message):
+    def _receive(self, subject, message):
         if subject == "ack":
             assert not message["refused"]
             for message_id in message["ids"]:

@@ -24,7 +24,7 @@ from wildsift.learning.kernel import Floats
 from wildsift.media.base import FunctionEmbedder
 from wildsift.media.picture.cues import Description
 from wildsift.media.picture.features import FrameFeatures
-from wildsift.offline.embedding import embed_folder
+from wildsift.offline.pictures import embed_folder
 from wildsift.offline.replay.outcome import Outcome
 from wildsift.offline.replay.season import Arrival, Habits, replay
 from wildsift.station.ingest.media import load_embedders
@@ -45,7 +45,7 @@ def real_bursts(folder: Path, method: Method = "default", gap: float = GAP_S) ->
     labels = {row.file: row.label for row in read_labels(folder / "labels.csv")}
     frames = embed_folder(folder.absolute(), [method], gap=gap)
     return [
-        [Shot(frame.seen.vectors[method], labels[frame.path]) for frame in burst]
+        [Shot(frame.content.vectors[method], labels[frame.path]) for frame in burst]
         for _, burst in groupby(frames, lambda frame: frame.burst)
     ]
 

@@ -7,7 +7,7 @@ import pytest
 
 from wildsift.demo.simulator import draw_burst
 from wildsift.media.picture.embedder import InceptionEmbedder
-from wildsift.offline import embedding
+from wildsift.offline.pictures import embed_folder
 
 
 @pytest.fixture(scope="module")
@@ -28,18 +28,18 @@ def card(pictures, tmp_path, monkeypatch):
 
 @pytest.fixture
 def embed(model_file):
-    return lambda folder: embedding.embed_folder(folder, ["default", "paper"], model=model_file)
+    return lambda folder: embed_folder(folder, ["default", "paper"], model=model_file)
 
 
 @pytest.fixture
-def looks(monkeypatch):
+def passes(monkeypatch):
     calls, embed = [], InceptionEmbedder.embed
     monkeypatch.setattr(InceptionEmbedder, "embed", lambda *given: calls.append(1) or embed(*given))
     return calls
 
 
 def vectors(frames):
-    return np.array([np.concatenate(list(frame.seen.vectors.values())) for frame in frames])
+    return np.array([np.concatenate(list(frame.content.vectors.values())) for frame in frames])
 
 
 def test_cues_depend_on_earlier_bursts_and_never_on_later_ones(card, embed):
@@ -51,24 +51,24 @@ def test_cues_depend_on_earlier_bursts_and_never_on_later_ones(card, embed):
     assert not np.array_equal(vectors(embed(later)), whole[12:])
 
 
-def test_an_interrupted_run_resumes_to_the_same_vectors(card, pictures, embed, looks):
+def test_an_interrupted_run_resumes_to_the_same_vectors(card, pictures, embed, passes):
     interrupted = embed(card)
     list(islice(interrupted, 15))
     interrupted.close()
-    looks.clear()
+    passes.clear()
     resumed = vectors(embed(card))
-    assert len(looks) == 6 + 5  # What was left, and one remembered frame of each earlier burst.
+    assert len(passes) == 6 + 5  # What was left, and one remembered frame of each earlier burst.
 
-    looks.clear()
+    passes.clear()
     np.testing.assert_array_equal(vectors(embed(card)), resumed)
-    assert not looks
+    assert not passes
     np.testing.assert_array_equal(vectors(embed(pictures)), resumed)
 
 
-def test_a_replaced_or_broken_file_is_seen_afresh(card, embed):
-    before = {frame.path.name: frame.seen for frame in embed(card)}
+def test_a_replaced_or_broken_file_is_embedded_again(card, embed):
+    before = {frame.path.name: frame.content for frame in embed(card)}
     (card / "6-1.jpg").write_bytes(b"not a picture")
-    after = {frame.path.name: frame.seen for frame in embed(card)}
+    after = {frame.path.name: frame.content for frame in embed(card)}
 
     assert before["6-1.jpg"].light == after["6-0.jpg"].light == "color"
     assert after["2-0.jpg"].light == "gray"

@@ -7,7 +7,6 @@ import typer
 from wildsift.cli import options
 from wildsift.cli.export import DeploymentsOption, ProjectOption, export_records, refuse_medium
 from wildsift.core.errors import WildsiftError
-from wildsift.core.terms import Method
 
 app = typer.Typer()
 
@@ -18,53 +17,51 @@ def classify(
     out: Annotated[Path, typer.Option(help="The file to write.")],
     labels: Annotated[
         Path | None,
-        typer.Option(help="CSV of file,label or COCO JSON. Without it, nothing is judged empty."),
+        typer.Option(help="CSV of file,label or COCO JSON. Without it, every frame is kept."),
     ] = None,
-    method: Annotated[
-        Method, typer.Option(help="The paper's method is for reference.")
-    ] = "default",
-    camera_per_subfolder: Annotated[
-        bool, typer.Option("--camera-per-subfolder", help="Each subfolder is its own camera.")
-    ] = False,
+    config: Annotated[Path | None, typer.Option(help="A station's settings to follow.")] = None,
+    method: options.MethodOption = None,
+    camera_per_subfolder: options.PerSubfolder = None,
     region: Annotated[
         list[str] | None,
         typer.Option(metavar="CAMERA,CAMERA", help="Cameras that share one model. Repeatable."),
     ] = None,
     model: options.Model = None,
-    sound_recipe: options.SoundRecipe = "birdnet-v2.4",
+    sound_recipe: Annotated[str | None, typer.Option(help="The model for recordings.")] = None,
     format: Annotated[
         str | None, typer.Option(help="Write one of the formats of `wildsift export` instead.")
     ] = None,
     deployments: DeploymentsOption = None,
     project: ProjectOption = None,
 ) -> None:
-    """Judge every frame of a folder as a station would. Moves nothing; resumes if interrupted."""
+    """Sift a folder as a station would. Moves nothing; resumes if interrupted."""
+    from wildsift.station.settings import StationSettings
     from wildsift.system.folders import medium_of
+    from wildsift.system.settings import load_settings
     from wildsift.system.tables import save_csv
 
     folder = Path(os.path.abspath(folder))
-    _check_arguments(folder, out, labels, format)
+    flags = {"labels": labels, "method": method, "camera_per_subfolder": camera_per_subfolder}
+    models = {"model": model, "sound_model": model, "sound_recipe": sound_recipe}
+    settings = load_settings(StationSettings, config, flags | models)
+    _check_arguments(folder, out, settings.labels, format)
     if medium_of(folder) == "sound":
-        from wildsift.offline.sound_classify import COLUMNS, classify_recordings
+        from wildsift.offline.classify.sound import classify_recordings
 
         if region:
             raise WildsiftError("Recorders do not share models. Leave out --region.")
-        records, rows, summary = classify_recordings(
-            folder, labels, method, camera_per_subfolder, model, sound_recipe
-        )
+        result = classify_recordings(folder, settings)
     else:
-        from wildsift.offline.classify import COLUMNS, classify_pictures
+        from wildsift.offline.classify.pictures import classify_pictures
 
         regions = [[camera.strip() for camera in names.split(",")] for names in region or []]
-        records, rows, summary = classify_pictures(
-            folder, labels, method, camera_per_subfolder, model, regions
-        )
+        result = classify_pictures(folder, settings, regions)
     if format:
-        export_records(format, records, {}, deployments, project, out)
+        export_records(format, result.records, settings.deployments, deployments, project, out)
     else:
-        save_csv(out, COLUMNS, rows)
-        print(f"Wrote {len(rows):,} rows to {out}.")
-    print(*summary, sep="\n")
+        save_csv(out, result.columns, result.rows)
+        print(f"Wrote {len(result.rows):,} rows to {out}.")
+    print(*result.summary, sep="\n")
 
 
 def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:

@@ -36,9 +36,7 @@ def evaluate(
     lone: Annotated[
         bool, typer.Option("--lone", help="Treat every frame as a lone frame.")
     ] = False,
-    camera_per_subfolder: Annotated[
-        bool, typer.Option("--camera-per-subfolder", help="Each subfolder is its own site.")
-    ] = False,
+    camera_per_subfolder: options.PerSubfolder = None,
     megadetector: Annotated[
         Path | None, typer.Option(help="A results file in its format, to compare with.")
     ] = None,
@@ -66,18 +64,19 @@ def evaluate(
                 " and --megadetector."
             )
         rounds = -(-(queries or 500) // 10)  # Sound asks ten questions a round.
-        heard = sound.evaluate_recordings(
+        evaluation = sound.evaluate_recordings(
             labels, folder, methods, strategies, runs, rounds, seed, model, sound_recipe
         )
-        lines = sound_report.write_report(heard, out)
+        lines = sound_report.write_report(evaluation, out)
     else:
         from wildsift.offline.evaluate.pictures import Plan, evaluate_pictures
         from wildsift.offline.evaluate.report import write_report
 
+        by_subfolder = bool(camera_per_subfolder)
         strategies = list(dict.fromkeys([*(strategies or ["emoc"]), "random"]))
-        plan = Plan(methods, strategies, runs, queries or 150, seed, lone, camera_per_subfolder)
-        seen = evaluate_pictures(labels, folder, plan, model, megadetector, threshold)
-        lines = write_report(seen, out)
+        plan = Plan(methods, strategies, runs, queries or 150, seed, lone, by_subfolder)
+        result = evaluate_pictures(labels, folder, plan, model, megadetector, threshold)
+        lines = write_report(result, out)
     print(*lines, "", f"The report is {out / 'report.html'}.", sep="\n")
 
 

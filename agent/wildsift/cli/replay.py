@@ -47,14 +47,14 @@ def replay(
     }
     settings = load_settings(StationSettings, config, flags)
     arrivals = read_arrivals(labels, folder, settings)
-    eye = load_embedders(settings)["picture"]
+    embedder = load_embedders(settings)["picture"]
     habits = season.Habits(answers, delay_days, wrong)
     with (
-        remembering(eye) if runs > 1 else nullcontext(eye) as eye,
+        remembering(embedder) if runs > 1 else nullcontext(embedder) as embedder,
         progress_bar("Replaying", runs * sum(len(burst.files) for burst in arrivals)) as advance,
     ):
         outcomes = [
-            season.replay(arrivals, settings, eye, habits, seed + run, advance)
+            season.replay(arrivals, settings, embedder, habits, seed + run, advance)
             for run in range(runs)
         ]
     if json:

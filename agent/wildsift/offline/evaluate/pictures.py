@@ -9,19 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Method, Strategy
-from wildsift.formats.read.labels import read_labels
+from wildsift.formats.read.labels import LabelRow, read_labels
 from wildsift.formats.read.megadetector import read_detector
 from wildsift.learning.kernel import Floats
-from wildsift.offline.evaluate.labelled import Labelled, embed_labelled
-from wildsift.offline.evaluate.splits import START_PER_CLASS, Scenario, Split, draw_splits
+from wildsift.offline.evaluate.splits import START_PER_CLASS, Sample, Scenario, Split, draw_splits
 from wildsift.offline.evaluate.trial import Simulation, Trial
+from wildsift.offline.pictures import Shot, bursts_of, embed_cameras
+from wildsift.system.folders import camera_of
 from wildsift.system.progress import track
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What an evaluation compares, and how often."""
+
     methods: Sequence[Method] = ("default", "paper")
     strategies: Sequence[Strategy] = ("emoc", "random")
     runs: int = 10
@@ -29,6 +33,15 @@ class Plan:
     seed: int = 0
     lone: bool = False
     camera_per_subfolder: bool = False
+
+
+class Labelled(NamedTuple):
+    """The labelled pictures that can be used, as parallel arrays."""
+
+    rows: list[LabelRow]
+    sample: Sample
+    vectors: dict[Method, Floats]
+    left_out: dict[str, int]  # Why, and how many.
 
 
 class Region(NamedTuple):
@@ -65,12 +78,70 @@ def evaluate_pictures(
     if detector:
         files = [row.file for row in rows if row.label != "unsure"]
         verdicts, threshold = read_detector(detector, files, [folder, detector.parent], threshold)
-    labelled = embed_labelled(
-        rows, folder, plan.methods, plan.camera_per_subfolder, plan.lone, model
-    )
+    labelled = embed_labelled(rows, folder, plan, model)
     detected = np.array([verdicts[row.file] for row in labelled.rows], float) if verdicts else None
     scenarios = run_protocol(labelled, plan, detected)
     return Evaluation(plan, folder, labelled, scenarios, threshold if detector else None)
+
+
+def embed_labelled(
+    rows: Sequence[LabelRow], folder: Path, plan: Plan, model: Path | None
+) -> Labelled:
+    """With `lone`, the cues see no bursts, but the sample still names them for the split."""
+    sites = defaultdict(list)
+    for row in sorted(rows):
+        inside = row.file.relative_to(folder) if row.file.is_relative_to(folder) else Path()
+        sites[row.site or camera_of(folder, inside, plan.camera_per_subfolder)].append(row)
+    bursts = {site: _bursts(site_rows) for site, site_rows in sites.items()}
+    in_order = (burst for site_bursts in bursts.values() for burst in site_bursts)
+    numbers = {shot.path: number for number, burst in enumerate(in_order) for shot in burst}
+    size = 1 if plan.lone else MAX_FRAMES
+    cameras = {
+        site: [burst[at : at + size] for burst in site_bursts for at in range(0, len(burst), size)]
+        for site, site_bursts in bursts.items()
+    }
+
+    by_file, known = {row.file: row for row in rows}, set()
+    kept, kept_sites, lights = [], [], []
+    packed = {method: bytearray() for method in plan.methods}  # Grows in place, unlike an array.
+    left_out: dict[str, int] = defaultdict(int)
+    for frame in embed_cameras(cameras, plan.methods, model):
+        if frame.content.light is None:
+            left_out["unreadable"] += 1
+        elif by_file[frame.path].label == "unsure":
+            left_out["unsure"] += 1
+        elif frame.content.id in known:  # A copy could lie on the other side of a split.
+            left_out["copies"] += 1
+        else:
+            known.add(frame.content.id)
+            kept.append(by_file[frame.path])
+            kept_sites.append(frame.camera)
+            lights.append(frame.content.light)
+            for method in plan.methods:
+                packed[method] += frame.content.vectors[method].tobytes()
+
+    sample = Sample(
+        # As in the paper, people and vehicles count as background.
+        targets=np.array([1.0 if row.label == "animal" else -1.0 for row in kept]),
+        sites=np.array(kept_sites),
+        lights=np.array(lights),
+        bursts=np.array([numbers[row.file] for row in kept]),
+    )
+    shape = (len(kept), -1) if kept else (0, 0)
+    vectors: dict[Method, Floats] = {
+        method: np.frombuffer(packed[method], np.float16).reshape(shape) for method in plan.methods
+    }
+    return Labelled(kept, sample, vectors, dict(left_out))
+
+
+def _bursts(rows: Sequence[LabelRow]) -> list[list[Shot]]:
+    """In time order. The labels' own bursts hold where they name any; capture times elsewhere."""
+    names = {row.file: row.burst for row in rows}
+    bursts: dict[str | int, list[Shot]] = defaultdict(list)
+    for number, burst in enumerate(bursts_of(list(names))):
+        for shot in burst:
+            bursts[names[shot.path] or number].append(shot)
+    return list(bursts.values())
 
 
 def run_protocol(labelled: Labelled, plan: Plan, detected: Floats | None) -> dict[Scenario, Runs]:
@@ -89,11 +160,11 @@ def run_protocol(labelled: Labelled, plan: Plan, detected: Floats | None) -> dic
         )
     regions: dict[Scenario, dict[int, list[Region]]] = defaultdict(lambda: defaultdict(list))
     for number, (run, scenario, split) in enumerate(track(jobs, "Learning")):
-        regions[scenario][run].append(_study(labelled, plan, split, detected, number))
+        regions[scenario][run].append(_run_region(labelled, plan, split, detected, number))
     return {scenario: list(runs.values()) for scenario, runs in sorted(regions.items())}
 
 
-def _study(
+def _run_region(
     labelled: Labelled, plan: Plan, split: Split, detected: Floats | None, number: int
 ) -> Region:
     targets = labelled.sample.targets
@@ -104,6 +175,6 @@ def _study(
         for strategy in plan.strategies:
             rng = np.random.default_rng([plan.seed, number, 1])
             trials[method, strategy] = simulation.ask(strategy, plan.queries, rng)
-        del simulation  # Or its table would stand beside the next one's.
+        del simulation  # Frees its kernel table before the next is built.
     right = None if detected is None else detected[split.test] == (targets[split.test] > 0)
     return Region(split, trials, all_labels, None if right is None else float(right.mean()))

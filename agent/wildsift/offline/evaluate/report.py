@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterator
 from contextlib import suppress
-from html import escape
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from wildsift.core.terms import Method
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.preview import preview
 from wildsift.offline.evaluate.figures import SEPARATE, Accuracies, Figure, Figures, Outcome, sum_up
-from wildsift.offline.evaluate.page import Table, write_page
+from wildsift.offline.evaluate.page import BANDS, Table, write_page
 from wildsift.offline.evaluate.pictures import Evaluation
 from wildsift.offline.evaluate.splits import START_PER_CLASS
 from wildsift.results.plots import Line, line_chart
@@ -28,16 +27,17 @@ _START = 2 * START_PER_CLASS
 def write_report(evaluation: Evaluation, out: Path) -> list[str]:
     """Write report.html and results.json into the folder `out`. Gives the lines to print."""
     figures = sum_up(evaluation)
-    facts, tables = list(_facts(figures)), list(_tables(figures))
     (out / "results.json").write_text(figures.model_dump_json(indent=1), encoding="utf-8")
-    body = chain(
-        _charts(figures),
-        ["<h2>Figures</h2>"],
-        *(table.as_html() for table in tables),
-        _mistakes(evaluation),
+    charts = {name.capitalize(): _chart(name, one) for name, one in figures.scenarios.items()}
+    return write_page(
+        out,
+        list(_facts(figures)),
+        list(_tables(figures)),
+        title="Active learning on camera-trap pictures",
+        charts=[("Learning curves", BANDS, charts)],
+        method=figures.plan.methods[0],
+        mistakes={label: list(_mistakes(evaluation, label)) for label in ("animal", "empty")},
     )
-    write_page(out / "report.html", "Active learning on camera-trap pictures", facts, body)
-    return [*facts, *(line for table in tables for line in table.as_text())]
 
 
 def _facts(figures: Figures) -> Iterator[str]:
@@ -126,27 +126,23 @@ def _table(title: str, cells: dict[str, dict[str, str]]) -> Table:
     return Table(title, [["", *header], *rows])
 
 
-def _charts(figures: Figures) -> Iterator[str]:
+def _chart(scenario: str, outcomes: dict[Method, Outcome]) -> str:
     """Random picks are dashed, in the color of their method's first strategy."""
-    yield "<h2>Learning curves</h2><p>Bands are one standard deviation over the runs.</p><section>"
-    for scenario, outcomes in figures.scenarios.items():
-        lines, colors = [], dict[tuple[str, str], int]()
-        for method, outcome in outcomes.items():
-            first = next((name for name in outcome.learning if name != "random"), "random")
-            for strategy, learning in outcome.learning.items():
-                color = colors.setdefault((method, strategy.replace("random", first)), len(colors))
-                means, spreads = zip(*((f.mean, f.sd) for f in learning.curve), strict=True)
-                band = spreads if strategy == first else None
-                name, dashed = f"{method}, {strategy}", strategy == "random"
-                lines.append(Line(name, range(len(means)), means, band, dashed, color))
-        lowest = min(90, *(min(line.y) - 5 for line in lines))
-        chart = line_chart(lines, scenario, "Queries", "Balanced accuracy, %", (lowest, 100))
-        yield f"<div><h3>{escape(scenario.capitalize())}</h3>{chart}</div>"
-    yield "</section>"
+    lines, colors = [], dict[tuple[str, str], int]()
+    for method, outcome in outcomes.items():
+        first = next((name for name in outcome.learning if name != "random"), "random")
+        for strategy, learning in outcome.learning.items():
+            color = colors.setdefault((method, strategy.replace("random", first)), len(colors))
+            means, spreads = zip(*((f.mean, f.sd) for f in learning.curve), strict=True)
+            band = spreads if strategy == first else None
+            name, dashed = f"{method}, {strategy}", strategy == "random"
+            lines.append(Line(name, range(len(means)), means, band, dashed, color))
+    lowest = min(90, *(min(line.y) - 5 for line in lines))
+    return line_chart(lines, scenario, "Queries", "Balanced accuracy, %", (lowest, 100))
 
 
-def _mistakes(evaluation: Evaluation) -> Iterator[str]:
-    """The frames that the first method got most wrong when they were held out, one a burst."""
+def _mistakes(evaluation: Evaluation, label: str) -> Iterator[tuple[str, str]]:
+    """A picture and caption of the first method's worst held-out frames, one a burst."""
     plan, folder, (rows, sample, *_), scenarios, _ = evaluation
     arm = plan.methods[0], plan.strategies[0]
     totals, counts = np.zeros((2, len(rows)))
@@ -156,28 +152,13 @@ def _mistakes(evaluation: Evaluation) -> Iterator[str]:
             counts[region.split.held] += 1
     scores = totals / np.maximum(counts, 1)
     margins = scores * sample.targets
-
-    yield f"<h2>Worst mistakes of the {arm[0]} method</h2>"
-    yield "<p>By mean score when held out. Check their labels too. People are not shown.</p>"
-    for label, title in (
-        ("animal", "Animals taken for empty"),
-        ("empty", "Empty, taken for animals"),
-    ):
-        worst: dict[int, int] = {}
-        for frame in np.argsort(margins):
-            if margins[frame] < 0 and rows[frame].label == label:
-                worst.setdefault(sample.bursts[frame], frame)
-        yield f'<h3>{title}</h3><section class="frames">{"" if worst else "<p>None.</p>"}'
-        for frame in islice(worst.values(), _MISTAKES):
-            file, species = rows[frame].file, rows[frame].species
-            name = readable(file.relative_to(folder) if file.is_relative_to(folder) else file)
-            caption = escape(", ".join([name, *species, f"score {scores[frame]:+.2f}"]))
-            yield f"<figure>{_picture(file)}<figcaption>{caption}</figcaption></figure>"
-        yield "</section>"
-
-
-def _picture(file: Path) -> str:
-    with suppress(OSError, UnreadableError):  # It may have gone since it was embedded.
-        data = base64.b64encode(preview(read_picture(file))).decode()
-        return f'<img alt="" src="data:image/jpeg;base64,{data}">'
-    return ""
+    worst: dict[int, int] = {}
+    for frame in np.argsort(margins):
+        if margins[frame] < 0 and rows[frame].label == label:
+            worst.setdefault(sample.bursts[frame], frame)
+    for frame in islice(worst.values(), _MISTAKES):
+        file, jpeg = rows[frame].file, ""
+        with suppress(OSError, UnreadableError):  # It may have gone since it was embedded.
+            jpeg = base64.b64encode(preview(read_picture(file))).decode()
+        name = readable(file.relative_to(folder) if file.is_relative_to(folder) else file)
+        yield jpeg, ", ".join([name, *rows[frame].species, f"score {scores[frame]:+.2f}"])

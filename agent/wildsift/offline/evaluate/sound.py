@@ -1,9 +1,8 @@
-"""How well each method and strategy learns from a user's own labelled recordings."""
+"""The experiment of Rauch et al. 2024, section 4, on any labelled recordings."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,24 +11,18 @@ import numpy as np
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Method, Strategy
 from wildsift.formats.read.annotations import Note, Recordings, read_notes
-from wildsift.learning.kernel import Indices
+from wildsift.learning.kernel import Floats, Indices
+from wildsift.learning.species.multilabel import Metrics, measure
 from wildsift.learning.species.prior import Prior
+from wildsift.learning.species.sound import SpeciesModel
 from wildsift.media.sound.names import unknown_names
 from wildsift.media.sound.recipe import DEFAULT_RECIPE
-from wildsift.offline.evaluate.sound_protocol import (
-    BATCH,
-    ROUNDS,
-    RUNS,
-    START,
-    Arm,
-    Curve,
-    Sample,
-    learn,
-)
-from wildsift.offline.sound_embedding import WORKERS, Listener
-from wildsift.system.progress import progress_bar
+from wildsift.offline.recordings import embed_recordings, sound_runner
+from wildsift.system.progress import track
 from wildsift.system.tables import read_table
 
+START, BATCH, ROUNDS, RUNS = 10, 10, 50, 10
+CHECKPOINTS = (0, 50, 110, 210, 510)
 LISTING = "recordings.csv"
 MAX_POOL, MAX_TEST = 6_000, 10_000  # Segments; more are sampled. The paper had 5,280 and 6,720.
 
@@ -37,6 +30,41 @@ _IS_TEST = {"test": True, "pool": False, "train": False}
 _BASELINE: Strategy = "random"
 _DEFAULT_STRATEGIES: list[Strategy] = ["emoc"]
 _PAPER_STRATEGIES: list[Strategy] = ["entropy", "typiclust", "badge"]
+
+
+class Arm(NamedTuple):
+    """One of the ways of learning that are compared."""
+
+    method: Method
+    strategy: Strategy
+    prior: bool = False
+
+    def __str__(self) -> str:
+        if self.method == "paper":
+            return f"paper, {self.strategy}"
+        return f"{'default' if self.prior else 'no prior'}, {self.strategy}"
+
+
+class Sample(NamedTuple):
+    vectors: Floats
+    labels: Sequence[set[str]]
+
+
+class Detections(NamedTuple):
+    """On the test segments, among every species that the model knows."""
+
+    right: int
+    wrong: int
+    missed: int
+    stated: float  # The sum of their probabilities.
+    strangers: int  # Species detected that no label names.
+
+
+class Curve(NamedTuple):
+    """Both by the number of labels."""
+
+    metrics: dict[int, Metrics]
+    detections: dict[int, Detections]
 
 
 class Evaluation(NamedTuple):
@@ -63,34 +91,43 @@ def evaluate_recordings(
         facts.append(f"{LISTING} adds {len(quiet):,} recordings, taken to hold no bird.")
         notes |= {path: [Note(str(listing))] for path in quiet}
 
-    listener = Listener(recipe, model)
     paths, vectors, owners = sorted(notes), [], []
     species: list[set[str]] = []
-    for number, heard in enumerate(listener.hear(paths)):
-        known = listener.labels(heard, notes[heard.path])
-        vectors += list(heard.vectors[list(known)])
-        species += known.values()
-        owners += [number] * len(known)
-        if heard.flaw:
-            facts.append(f"{heard.path.name}: {heard.flaw}")
-    sample, recordings = Sample(np.array(vectors), species), np.array(owners, np.intp)
-    held = [number for number, path in enumerate(paths) if listed.get(path)]
-    splits = [_split(sample, recordings, held, [seed, run]) for run in range(runs)]
+    with sound_runner(recipe, model) as runner:
+        for number, recording in enumerate(embed_recordings(runner, paths)):
+            known = recording.labels(notes[recording.path], runner.embedder)
+            vectors += list(recording.vectors[list(known)])
+            species += known.values()
+            owners += [number] * len(known)
+            if recording.damage:
+                facts.append(f"{recording.path.name}: {recording.damage.flaw}")
+        sample, recordings = Sample(np.array(vectors), species), np.array(owners, np.intp)
+        held = [number for number, path in enumerate(paths) if listed.get(path)]
+        splits = [_split(sample, recordings, held, [seed, run]) for run in range(runs)]
+        prior = runner.embedder.prior
+        arms = list(dict.fromkeys(_arms(methods, strategies, bool(prior.rows))))
+        rounds = min(rounds, *((len(pool) - START) // BATCH for pool, _ in splits))
 
-    names = set().union(*species)
-    (pool, test), *_ = splits
-    facts.insert(
-        0,
+        def job(arm: Arm, run: int) -> Curve:
+            return learn(
+                arm, sample, *splits[run], prior, rounds, [seed, run], runner.stop_if_closed
+            )
+
+        jobs = list(product(arms, range(runs)))
+        done = list(
+            track(runner.map(lambda one: job(*one), jobs, len(jobs)), "Learning", len(jobs))
+        )
+
+    names, (pool, test) = set().union(*species), splits[0]
+    overview = (
         f"{len(species):,} segments of {len(paths):,} recordings with {len(names):,} species, "
         f"embedded by {recipe}. Mean of {runs} runs. "
         + (f"{LISTING} sets the split" if held else "Each holds out a third of the recordings")
-        + f": {len(pool):,} segments to ask about and {len(test):,} to test on.",
+        + f": {len(pool):,} segments to ask about and {len(test):,} to test on."
     )
-    facts += filter(None, [unknown_names(names, listener.embedder.species)])
-    prior = listener.embedder.prior
-    arms = list(dict.fromkeys(_arms(methods, strategies, bool(prior.rows))))
-    rounds = min(rounds, *((len(pool) - START) // BATCH for pool, _ in splits))
-    return Evaluation(_run(arms, sample, splits, prior, rounds, seed), facts)
+    facts += filter(None, [unknown_names(names, runner.embedder.species)])
+    curves = {arm: done[at * runs : (at + 1) * runs] for at, arm in enumerate(arms)}
+    return Evaluation(curves, [overview, *facts])
 
 
 def _arms(methods: Sequence[Method], strategies: Sequence[Strategy], prior: bool) -> Iterator[Arm]:
@@ -135,36 +172,55 @@ def _split(
     )
 
 
-def _run(
-    arms: Sequence[Arm],
+def learn(
+    arm: Arm,
     sample: Sample,
-    splits: Sequence[tuple[Indices, Indices]],
+    pool: Indices,
+    test: Indices,
     prior: Prior,
     rounds: int,
-    seed: int,
-) -> dict[Arm, list[Curve]]:
-    steps, stop = len(arms) * len(splits) * (rounds + 2), threading.Event()
+    seed: Sequence[int],
+    stop_if_closed: Callable[[], None],
+) -> Curve:
+    """One run. Arms with the same seed start from the same random labels."""
+    rng = np.random.default_rng(seed)
+    species = sorted(set().union(*sample.labels))
+    truth = [sample.labels[index] for index in test]
+    present = np.array([[name in label for name in species] for label in truth])
+    tested = sample.vectors[test].astype(np.float32)
+    # The paper's head is told the species beforehand. The default learns of them as a station does.
+    expected = species if arm.method == "paper" else []
+    if not arm.prior:
+        prior = prior.without_species()
 
-    def checked(advance: Callable[[int], None]) -> Callable[[int], None]:
-        def step(count: int) -> None:
-            if stop.is_set():
-                raise KeyboardInterrupt
-            advance(count)
+    curve, asked = Curve({}, {}), np.zeros(0, np.intp)
+    for turn in range(-1, rounds + 1):
+        vectors, labels = sample.vectors[asked], [sample.labels[int(index)] for index in asked]
+        model = SpeciesModel(arm.method, vectors, labels, prior, expected)
+        if len(asked) or arm.prior:
+            curve.metrics[len(asked)] = measure(present, model.probabilities(tested, species))
+            if len(asked) in CHECKPOINTS:
+                curve.detections[len(asked)] = _tally(model.detect(tested), truth, species)
+        stop_if_closed()
+        rest = np.setdiff1d(pool, asked)
+        if turn < 0:
+            asked = rng.permutation(rest)[:START]
+        elif turn < rounds:
+            picks = model.pick(sample.vectors[rest], BATCH, vectors[:0], arm.strategy, rng)
+            if len(picks) < BATCH:
+                break
+            asked = np.concatenate([asked, rest[[index for index, _ in picks]]])
+    return curve
 
-        return step
 
-    with progress_bar("Learning", steps) as advance, ThreadPoolExecutor(WORKERS) as workers:
-        try:
-            jobs = {
-                arm: [
-                    workers.submit(
-                        learn, arm, sample, *split, prior, rounds, [seed, run], checked(advance)
-                    )
-                    for run, split in enumerate(splits)
-                ]
-                for arm in arms
-            }
-            return {arm: [job.result() for job in jobs[arm]] for arm in arms}
-        finally:
-            workers.shutdown(wait=False, cancel_futures=True)
-            stop.set()
+def _tally(
+    found: list[dict[str, float]], truth: Sequence[set[str]], species: Sequence[str]
+) -> Detections:
+    right = sum(len(names.keys() & label) for names, label in zip(found, truth, strict=True))
+    return Detections(
+        right=right,
+        wrong=sum(map(len, found)) - right,
+        missed=sum(map(len, truth)) - right,
+        stated=sum(sum(names.values()) for names in found),
+        strangers=len(set().union(*found).difference(species)),
+    )

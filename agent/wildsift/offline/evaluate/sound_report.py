@@ -1,6 +1,6 @@
 """An evaluation of sound as tables for the terminal, a CSV and a page with plots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,8 @@ import numpy as np
 from wildsift.learning.kernel import Floats
 from wildsift.learning.species.multilabel import Metrics
 from wildsift.learning.species.sound import THRESHOLD
-from wildsift.offline.evaluate.page import Table, write_page
-from wildsift.offline.evaluate.sound import Evaluation
-from wildsift.offline.evaluate.sound_protocol import CHECKPOINTS, Arm, Curve, Detections
+from wildsift.offline.evaluate.page import BANDS, Table, write_page
+from wildsift.offline.evaluate.sound import CHECKPOINTS, Arm, Curve, Detections, Evaluation
 from wildsift.results.plots import Line, line_chart
 from wildsift.system.tables import save_csv
 
@@ -30,8 +29,16 @@ def write_report(evaluation: Evaluation, out: Path) -> list[str]:
     save_csv(out / "curves.csv", columns, rows)
     tables = [_metric_table(curves, metric) for metric in Metrics._fields]
     tables.append(_detection_table(*next(iter(curves.items()))))
-    write_page(out / "report.html", "Active learning on bird sound", facts, _body(curves, tables))
-    return [*facts, *(line for table in tables for line in table.as_text())]
+    gain = f"Each against random picks by the same method. {BANDS}"
+    charts = [
+        (
+            heading,
+            note,
+            {title: _chart(curves, name, bool(note)) for name, title in _TITLES.items()},
+        )
+        for heading, note in [("Learning curves", ""), ("Gain over random picks", gain)]
+    ]
+    return write_page(out, facts, tables, title="Active learning on bird sound", charts=charts)
 
 
 def _values(runs: Sequence[Curve], metric: str) -> tuple[list[int], Floats]:
@@ -66,38 +73,23 @@ def _detection_table(arm: Arm, runs: Sequence[Curve]) -> Table:
     return Table(f"Detections at probability {THRESHOLD} ({arm})", rows)
 
 
-def _body(curves: dict[Arm, list[Curve]], tables: Sequence[Table]) -> Iterator[str]:
-    yield "<h2>Learning curves</h2>"
-    yield from _charts(curves, gain=False)
-    yield "<h2>Gain over random picks</h2><p>Each against random picks by the same method. "
-    yield "Bands are one standard deviation over the runs.</p>"
-    yield from _charts(curves, gain=True)
-    yield "<h2>Figures</h2>"
-    for table in tables:
-        yield from table.as_html()
-
-
-def _charts(curves: dict[Arm, list[Curve]], gain: bool) -> Iterator[str]:
+def _chart(curves: dict[Arm, list[Curve]], metric: str, gain: bool) -> str:
     """Random picks are dashed, in the color of the first strategy of their method."""
     picking = [arm for arm in curves if arm.strategy != "random"] or list(curves)
-    yield "<section>"
-    for metric, title in _TITLES.items():
-        lines = []
-        for arm, runs in curves.items():
-            counts, values = _values(runs, metric)
-            baseline, spread = arm._replace(strategy="random"), None
-            if gain:
-                if arm == baseline:
-                    continue
-                random = _values(curves[baseline], metric)[1]
-                counts = counts[: random.shape[1]]
-                values = values[:, : len(counts)] - random[:, : len(counts)]
-                spread = values.std(axis=0).tolist()
-            akin = (other for other in picking if other._replace(strategy="random") == arm)
-            color = picking.index(arm if arm in picking else next(akin))
-            lines.append(
-                Line(str(arm), counts, values.mean(axis=0).tolist(), spread, arm == baseline, color)
-            )
-        label = f"Gain in {title}" if gain else title
-        yield line_chart(lines, label, "Labels", label)
-    yield "</section>"
+    lines = []
+    for arm, runs in curves.items():
+        counts, values = _values(runs, metric)
+        baseline, spread = arm._replace(strategy="random"), None
+        if gain:
+            if arm == baseline:
+                continue
+            random = _values(curves[baseline], metric)[1]
+            counts = counts[: random.shape[1]]
+            values = values[:, : len(counts)] - random[:, : len(counts)]
+            spread = values.std(axis=0).tolist()
+        akin = (other for other in picking if other._replace(strategy="random") == arm)
+        color = picking.index(arm if arm in picking else next(akin))
+        means = values.mean(axis=0).tolist()
+        lines.append(Line(str(arm), counts, means, spread, arm == baseline, color))
+    label = f"Gain in {_TITLES[metric]}" if gain else _TITLES[metric]
+    return line_chart(lines, label, "Labels", label)

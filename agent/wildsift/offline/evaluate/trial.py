@@ -48,7 +48,7 @@ class Simulation:
     def ask(self, strategy: Strategy, queries: int, rng: np.random.Generator) -> Trial:
         """Once the pool is used up, the curve stays level."""
         known, pool = self._start, self._pool
-        model = self._taught(known)
+        model = self._fit(known)
         curve = [self._accuracy(model)]
         for _ in range(min(queries, len(pool))):
             place = self._choose(strategy, model, known, pool, rng)
@@ -60,7 +60,7 @@ class Simulation:
         return Trial(level, _in_blocks(model.score, held), _in_blocks(model.p_animal, held))
 
     def accuracy_with_all_labels(self) -> float:
-        return self._accuracy(self._taught(np.concatenate([self._start, self._pool])))
+        return self._accuracy(self._fit(np.concatenate([self._start, self._pool])))
 
     def _choose(
         self,
@@ -81,7 +81,7 @@ class Simulation:
         )
         return strategies.pick(strategy, candidates, 1, rng)[0][0]
 
-    def _taught(self, frames: Indices) -> Classifier:
+    def _fit(self, frames: Indices) -> Classifier:
         rows, targets = self._rows[frames], self._targets[frames]
         return Classifier(self._method, rows, targets, self._recent, self._kernel)
 
@@ -94,7 +94,7 @@ class _Table:
     """A kernel computed once and then looked up, by the frame's number in a row's last column.
 
     EMOC reads nearly every pair of training frames. Held-out frames, which come after those and
-    grow with the study, are compared only with the few that get a label.
+    grow with the data set, are compared only with the few that get a label.
     """
 
     def __init__(self, kernel: Kernel, vectors: Floats, training: int) -> None:

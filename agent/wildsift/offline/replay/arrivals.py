@@ -16,7 +16,7 @@ from wildsift.formats.read.labels import read_labels
 from wildsift.media.base import FunctionEmbedder
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
-from wildsift.offline.embedding import bursts_of
+from wildsift.offline.pictures import bursts_of
 from wildsift.offline.replay.season import Arrival
 from wildsift.station.ingest.cameras import MAX_CAMERAS
 from wildsift.station.settings import StationSettings
@@ -51,14 +51,14 @@ def read_arrivals(labels: Path, folder: Path | None, settings: StationSettings) 
 
 
 @contextmanager
-def remembering(eye: PictureEmbedder) -> Iterator[PictureEmbedder]:
-    """An eye that looks at each picture once, however many runs there are."""
-    with tempfile.TemporaryDirectory(prefix="wildsift-sights-") as scratch:
+def remembering(embedder: PictureEmbedder) -> Iterator[PictureEmbedder]:
+    """An embedder that embeds each picture once, however many runs there are."""
+    with tempfile.TemporaryDirectory(prefix="wildsift-features-") as scratch:
 
-        def look(data: bytes) -> FrameFeatures:
+        def embed(data: bytes) -> FrameFeatures:
             file = Path(scratch, hashlib.sha256(data).hexdigest())
             if not file.exists():
-                file.write_bytes(eye.embed(data).to_bytes())
+                file.write_bytes(embedder.embed(data).to_bytes())
             return FrameFeatures.from_bytes(file.read_bytes())
 
-        yield FunctionEmbedder(eye.id, look)
+        yield FunctionEmbedder(embedder.id, embed)

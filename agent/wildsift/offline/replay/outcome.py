@@ -8,6 +8,7 @@ import numpy as np
 
 from wildsift.core.terms import TARGETS, Label
 from wildsift.learning.empties.verdict import KEPT_WITH_BURST
+from wildsift.station.db.replay import count_audits_and_rechecks, fates
 from wildsift.station.db.status import read_models
 from wildsift.station.db.store import Store
 
@@ -36,38 +37,33 @@ class Outcome(NamedTuple):
 
 
 def read_outcome(store: Store, truth: Mapping[str, Label], answers: int, sent: int) -> Outcome:
-    frames = store.rows(
-        "SELECT *, n IN (SELECT n FROM questions) AS asked FROM frames WHERE burst NOT NULL"
-    )
-    targets = {frame["n"]: TARGETS.get(truth.get(frame["id"], "unsure"), 0) for frame in frames}
-    empty = [frame for frame in frames if targets[frame["n"]] < 0]
-    animal = [frame for frame in frames if targets[frame["n"]] > 0]
-    judged = [f for f in empty if f["verdict"] == "empty" or f["reason"] == KEPT_WITH_BURST]
-    saved = [frame for frame in frames if frame["place"] == "quarantine"]
-    not_empty = {frame["burst"] for frame in frames if targets[frame["n"]] >= 0}
-    empty_bursts = {frame["burst"] for frame in empty} - not_empty
-    in_folder = {frame["burst"] for frame in frames if frame["place"] != "quarantine"}
+    frames, (audits, rechecks) = fates(store), count_audits_and_rechecks(store)
+    targets = {frame.n: TARGETS.get(truth.get(frame.id, "unsure"), 0) for frame in frames}
+    empty = [frame for frame in frames if targets[frame.n] < 0]
+    animal = [frame for frame in frames if targets[frame.n] > 0]
+    called_empty = [f for f in empty if f.verdict == "empty" or f.reason == KEPT_WITH_BURST]
+    saved = [frame for frame in frames if frame.place == "quarantine"]
+    not_empty = {frame.burst for frame in frames if targets[frame.n] >= 0}
+    empty_bursts = {frame.burst for frame in empty} - not_empty
+    in_folder = {frame.burst for frame in frames if frame.place != "quarantine"}
     return Outcome(
         frames=len(frames),
-        bytes=sum(frame["size"] for frame in frames),
+        bytes=sum(frame.size for frame in frames),
         answers=answers,
-        audits=store.value(
-            "SELECT count(DISTINCT id) FROM questions JOIN audits USING (n)"
-            " WHERE asked_at = drawn_at AND recheck IS NULL"
-        ),
-        rechecks=store.value("SELECT count(recheck) FROM questions"),
+        audits=audits,
+        rechecks=rechecks,
         sent_bytes=sent,
         frames_saved=len(saved),
-        bytes_saved=sum(frame["size"] for frame in saved),
+        bytes_saved=sum(frame.size for frame in saved),
         empty_frames=len(empty),
-        empty_frames_judged_empty=len(judged),
-        unasked_empty_frames=sum(not frame["asked"] for frame in empty),
-        unasked_empty_frames_judged_empty=sum(not frame["asked"] for frame in judged),
+        empty_frames_judged_empty=len(called_empty),
+        unasked_empty_frames=sum(not frame.asked for frame in empty),
+        unasked_empty_frames_judged_empty=sum(not frame.asked for frame in called_empty),
         empty_bursts=len(empty_bursts),
         empty_bursts_saved=len(empty_bursts - in_folder),
-        animal_bursts=len({frame["burst"] for frame in animal}),
-        animal_bursts_lost=len({f["burst"] for f in animal if f["place"] == "quarantine"}),
-        animal_bursts_ever_in_quarantine=len({f["burst"] for f in animal if f["quarantined_at"]}),
+        animal_bursts=len({frame.burst for frame in animal}),
+        animal_bursts_lost=len({f.burst for f in animal if f.place == "quarantine"}),
+        animal_bursts_ever_in_quarantine=len({f.burst for f in animal if f.quarantined_at}),
         models=read_models(store.db),
     )
 
@@ -94,7 +90,7 @@ def describe(outcomes: Sequence[Outcome]) -> Iterator[str]:
         "Megabytes sent": figure("sent_bytes", 1e6),
         "Frames in quarantine": share("frames_saved", "frames"),
         "Megabytes in quarantine": share("bytes_saved", "bytes", 1e6),
-        "Empty frames judged empty": share("empty_frames_judged_empty", "empty_frames"),
+        "Empty frames called empty": share("empty_frames_judged_empty", "empty_frames"),
         "  of those never asked": share(
             "unasked_empty_frames_judged_empty", "unasked_empty_frames"
         ),

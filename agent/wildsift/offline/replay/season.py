@@ -18,6 +18,7 @@ from wildsift.core.terms import DAY, Label
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.mqtt.messages import Ack, Answer, Controls, Question
 from wildsift.offline.replay.outcome import Outcome, read_outcome
+from wildsift.station.db.replay import mail, skip_syncing
 from wildsift.station.db.store import Store
 from wildsift.station.quarantine.moves import content_id
 from wildsift.station.settings import StationSettings
@@ -46,14 +47,14 @@ class Habits(NamedTuple):
 def replay(
     arrivals: Sequence[Arrival],
     settings: StationSettings,
-    eye: PictureEmbedder,
+    embedder: PictureEmbedder,
     habits: Habits,
     seed: int,
     advance: Callable[[int], None] = lambda frames: None,
 ) -> Outcome:
     """The station keeps its `settings` for learning and asking, and deletes nothing."""
     with tempfile.TemporaryDirectory(prefix="wildsift-replay-") as scratch:
-        season = _Season(Path(scratch).resolve(), settings, eye, habits, seed)
+        season = _Season(Path(scratch).resolve(), settings, embedder, habits, seed)
         with closing(season.store):
             before = arrivals[0].seconds
             for arrival in arrivals:
@@ -66,24 +67,26 @@ def replay(
 
 
 class _Person:
+    """Answers from the true labels, late and sometimes wrongly."""
+
     def __init__(self, truth: Mapping[str, Label], habits: Habits, seed: int) -> None:
         self._truth, self._habits = truth, habits
         self._rng = np.random.default_rng([seed, 1])
-        self.desk: deque[tuple[float, str]] = deque()  # When each frame will be answered.
+        self.pending: deque[tuple[float, str]] = deque()  # When each frame will be answered.
         self.given = 0
 
     @property
     def is_done(self) -> bool:
-        return self.given + len(self.desk) >= self._habits.answers
+        return self.given + len(self.pending) >= self._habits.answers
 
     def take(self, question: Question, now: float) -> None:
         if not self.is_done:
-            self.desk.append((now + self._habits.delay_days * DAY, question.frame))
+            self.pending.append((now + self._habits.delay_days * DAY, question.frame))
 
     def answers(self, now: float) -> list[Answer]:
         answers = []
-        while self.desk and self.desk[0][0] <= now:
-            frame = self.desk.popleft()[1]
+        while self.pending and self.pending[0][0] <= now:
+            frame = self.pending.popleft()[1]
             label = self._truth[frame]
             if self._rng.random() < self._habits.wrong:
                 label = "animal" if label == "empty" else "empty"
@@ -93,11 +96,13 @@ class _Person:
 
 
 class _Season:
+    """A station in a scratch folder, with its clock and its person."""
+
     def __init__(
         self,
         scratch: Path,
         settings: StationSettings,
-        eye: PictureEmbedder,
+        embedder: PictureEmbedder,
         habits: Habits,
         seed: int,
     ) -> None:
@@ -119,8 +124,8 @@ class _Season:
             }
         )
         self.store = Store(settings.state, settings.name, lambda: self._now)
-        self.store.write("PRAGMA synchronous = OFF")
-        self._station = Station(settings, self.store, {"picture": eye}, seed)
+        skip_syncing(self.store)
+        self._station = Station(settings, self.store, {"picture": embedder}, seed)
         (self._folder,) = self._station.folders.values()
         self._delivered = 0
 
@@ -148,7 +153,7 @@ class _Season:
     def finish(self) -> None:
         """Go on until a day passes without a question. Then let the unanswered ones expire."""
         given = -1
-        while given < self.person.given or self.person.desk:
+        while given < self.person.given or self.person.pending:
             given = self.person.given
             self.wait(DAY + _TICK_S)
         self._turn_questions_off()
@@ -156,8 +161,8 @@ class _Season:
         self._work()
 
     def _next_stop(self) -> float:
-        desk = self.person.desk
-        return min(self._now + _TICK_S, max(desk[0][0], self._now) if desk else np.inf)
+        pending = self.person.pending
+        return min(self._now + _TICK_S, max(pending[0][0], self._now) if pending else np.inf)
 
     def _turn_questions_off(self) -> None:
         if self._station.controls.questions_per_day:
@@ -170,9 +175,9 @@ class _Season:
             if self.person.is_done:
                 self._turn_questions_off()
             busy = self._station.step()
-            mail = self.store.rows("SELECT id, subject, payload FROM outbox ORDER BY rowid")
-            for _, subject, payload in mail:
+            messages = mail(self.store)
+            for _, subject, payload in messages:
                 self.sent_bytes += len(payload)
                 if subject == Question.subject:
                     self.person.take(Question.model_validate_json(payload), self._now)
-            self._station.receive([Ack(ids=[row["id"] for row in mail])])
+            self._station.receive([Ack(ids=[message_id for message_id, _, _ in messages])])

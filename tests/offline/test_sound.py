@@ -12,11 +12,11 @@ from testkit.support import wildsift
 from wildsift.core.errors import WildsiftError
 from wildsift.formats.read.annotations import read_notes
 from wildsift.media.sound.embedder import SoundEmbedder
+from wildsift.offline.classify.sound import classify_recordings
 from wildsift.offline.evaluate import sound
-from wildsift.offline.evaluate.sound import evaluate_recordings
-from wildsift.offline.evaluate.sound_protocol import Arm
+from wildsift.offline.evaluate.sound import Arm, evaluate_recordings
 from wildsift.offline.evaluate.sound_report import write_report
-from wildsift.offline.sound_classify import classify_recordings
+from wildsift.station.settings import StationSettings
 
 SPARROW = "Petronia petronia"
 
@@ -28,7 +28,7 @@ def table(path, **options):
 
 @pytest.fixture
 def card(tmp_path, data, monkeypatch):
-    """Two recorders, which each heard 5 s of noise and then a Rock Sparrow."""
+    """Two recorders, which each recorded 5 s of noise and then a Rock Sparrow."""
     monkeypatch.setenv("WILDSIFT_CACHE", str(tmp_path / "cache"))
     song, rate = soundfile.read(data / "birds/audio/nips4b_birds_trainfile003.ogg")
     noise = np.random.default_rng(0).normal(0, 0.01, 5 * rate)
@@ -39,7 +39,9 @@ def card(tmp_path, data, monkeypatch):
 
 
 def classify(card, labels=None, **options):
-    return classify_recordings(card, labels, model=birdnet_file(), **options)
+    return classify_recordings(
+        card, StationSettings(labels=labels, sound_model=birdnet_file(), **options)
+    )
 
 
 def test_classify_detects_without_labels_and_reports_broken_files(card, tmp_path):
@@ -69,11 +71,11 @@ def test_a_raven_table_places_each_call_and_reads_back_once_checked(card, tmp_pa
     assert [note[1:] for note in notes] == [(5, 10, {SPARROW}, True)]
 
 
-def test_labels_teach_their_own_recorder_only(card, tmp_path):
+def test_labels_serve_their_own_recorder_only(card, tmp_path):
     shutil.copy(card / "north/20240501_053000.WAV", card / "north/later.wav")
     labels = tmp_path / "labels.csv"
     labels.write_text("file,start_s,end_s,species\nnorth/20240501_053000.WAV,6,7,great tit\n")
-    rows = classify(card, labels, per_subfolder=True).rows
+    rows = classify(card, labels, camera_per_subfolder=True).rows
     assert [(row[0], row[3], row[6]) for row in rows] == [
         ("north/20240501_053000.WAV", "no bird", "person"),
         ("north/20240501_053000.WAV", "Parus major", "person"),
@@ -82,12 +84,12 @@ def test_labels_teach_their_own_recorder_only(card, tmp_path):
     ]
 
 
-def test_only_changed_recordings_are_heard_again(card, monkeypatch):
-    first, heard, embed = classify(card), [], SoundEmbedder.embed
-    monkeypatch.setattr(SoundEmbedder, "embed", lambda e, p: heard.append(p) or embed(e, p))
+def test_only_changed_recordings_are_embedded_again(card, monkeypatch):
+    first, embedded, embed = classify(card), [], SoundEmbedder.embed
+    monkeypatch.setattr(SoundEmbedder, "embed", lambda e, p: embedded.append(p) or embed(e, p))
     (changed := card / "north/20240501_053000.WAV").touch()
     assert classify(card).rows == first.rows
-    assert heard == [changed]
+    assert embedded == [changed]
 
 
 def test_too_few_labels_are_refused(card):

@@ -1,0 +1,25 @@
+"""A whole card, decided as a station with the same labels and settings would. No file is moved."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wildsift.core.records import Record
+from wildsift.offline.runner import Content
+from wildsift.system.folders import camera_folder, readable
+
+
+class Classified(NamedTuple):
+    records: list[Record]
+    columns: tuple[str, ...]
+    rows: list[list[object]]
+    summary: list[str]
+
+
+def record_of(content: Content, relative: Path, per_subfolder: bool, **facts: Any) -> Record:
+    """`relative` is the file's path in the folder."""
+    shared = ("size", "light", "width", "height", "start_s", "end_s")
+    return Record(
+        frame=content.id or "0" * 64,  # A file that cannot be opened has no checksum.
+        file=readable(relative.relative_to(camera_folder(relative, per_subfolder)).as_posix()),
+        **{name: getattr(content, name) for name in shared} | facts,
+    )

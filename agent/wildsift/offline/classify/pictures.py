@@ -1,0 +1,126 @@
+"""Which pictures of a card are empty."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from wildsift.core.bursts import seconds
+from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import TARGETS, Light, Method, Verdict
+from wildsift.formats.read.labels import LabelRow, read_labels
+from wildsift.learning.empties.policy import RECENT, DiscardPolicy, TrainingSet
+from wildsift.learning.empties.verdict import Assessment, Case, settle
+from wildsift.offline.classify import Classified, record_of
+from wildsift.offline.pictures import Frame, embed_folder
+from wildsift.station.settings import StationSettings
+from wildsift.system.folders import camera_of, media_files, readable
+
+log = logging.getLogger(__name__)
+
+COLUMNS = ("file", "light", "p_animal", "verdict", "reason")
+
+
+def classify_pictures(
+    folder: Path, settings: StationSettings, regions: Sequence[Sequence[str]] = ()
+) -> Classified:
+    """`folder` is absolute. Each camera, or region of cameras, learns from its own labels."""
+    method, per_subfolder = settings.method, settings.camera_per_subfolder
+    given = read_labels(settings.labels, folder) if settings.labels else []
+    _check(folder, given, per_subfolder, regions)
+    region_of = {
+        name: "+".join(group) for group in regions or settings.regions.values() for name in group
+    }
+    frames = list(
+        embed_folder(folder, [method], per_subfolder, settings.burst_seconds, settings.model)
+    )
+    labels = _labels_by_id(frames, given)
+
+    groups: dict[tuple[str, Light], dict[str, Frame]] = defaultdict(dict)  # Copies count once.
+    for frame in sorted(frames, key=lambda frame: seconds(frame.taken)):
+        if light := frame.content.light:
+            group = groups[region_of.get(frame.camera, frame.camera), light]
+            group.setdefault(frame.content.id, frame)
+    assessments: dict[tuple[str, str], Assessment] = {}
+    summary = []
+    for (region, light), group in sorted(groups.items()):
+        assessed, status = _assess(list(group.values()), labels, method)
+        assessments.update(zip(((region, frame_id) for frame_id in group), assessed, strict=True))
+        summary.append(f"{region}, {light}: {status}")
+
+    def case_of(frame: Frame) -> Case:
+        assessment = assessments.get((region_of.get(frame.camera, frame.camera), frame.content.id))
+        row = labels.get(frame.content.id)
+        return Case(assessment, row.label if row else None, frame.content.flaw)
+
+    records, rows = [], dict[Path, list[object]]()
+    for _, members in groupby(frames, lambda frame: frame.burst):
+        cases = list(map(case_of, burst := list(members)))
+        verdicts = settle(cases, settings.discard.keep_whole_bursts)
+        for frame, case, (verdict, reason) in zip(burst, cases, verdicts, strict=True):
+            file, content = frame.path.relative_to(folder), frame.content
+            p_animal = round(case.assessment.p_animal, 6) if case.assessment else None
+            rows[file] = [readable(file.as_posix()), content.light, p_animal, verdict, reason]
+            facts = {"camera": frame.camera, "burst": frame.burst, "taken": frame.taken}
+            facts |= {"verdict": verdict, "reason": reason, "model": method, "p_animal": p_animal}
+            if row := labels.get(content.id):
+                facts |= {"label": row.label, "species": row.species}
+            records.append(record_of(content, file, per_subfolder, **facts))
+    counts = Counter(record.verdict for record in records)
+    summary.append(", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in get_args(Verdict)))
+    return Classified(records, COLUMNS, [rows[file] for file in sorted(rows)], summary)
+
+
+def _check(
+    folder: Path, labels: Sequence[LabelRow], per_subfolder: bool, regions: Sequence[Sequence[str]]
+) -> None:
+    """Refuse a mistake before the long work starts."""
+    files = set(media_files(folder))
+    if not files:
+        raise WildsiftError(f"There are no JPEG or PNG pictures in {folder}. Check the path.")
+    if strays := [label for label in labels if label.file not in files]:
+        where = f"row {strays[0].row} names {strays[0].file}"
+        if len(strays) == len(labels):
+            raise WildsiftError(f"No label is of a picture in {folder}: {where}. Check the paths.")
+        log.warning(
+            "%d labels are not of this folder's pictures, and unused: %s.", len(strays), where
+        )
+    cameras = {camera_of(folder, file.relative_to(folder), per_subfolder) for file in files}
+    for camera, count in Counter(camera for region in regions for camera in region).items():
+        if camera not in cameras or count > 1:
+            raise WildsiftError(
+                f"--region names {camera!r} twice, or there is no such camera."
+                f" Choose from: {', '.join(sorted(cameras))}."
+            )
+
+
+def _labels_by_id(frames: Sequence[Frame], given: Sequence[LabelRow]) -> dict[str, LabelRow]:
+    """A label holds for all copies of its picture. Where theirs differ, "empty" gives way."""
+    ids = {frame.path: frame.content.id for frame in frames}
+    rows = sorted(given, key=lambda row: row.label != "empty")
+    return {ids[row.file]: row for row in rows if ids.get(row.file)}
+
+
+def _assess(
+    frames: Sequence[Frame], labels: Mapping[str, LabelRow], method: Method
+) -> tuple[list[Assessment], str]:
+    """Each frame's assessment, and in words how far the labels go."""
+    vectors = np.array([frame.content.vectors[method] for frame in frames])
+    rows = {
+        at: row
+        for at, frame in enumerate(frames)
+        if (row := labels.get(frame.content.id)) and row.label in TARGETS
+    }
+    training = TrainingSet.of(
+        vectors[list(rows)], [row.label for row in rows.values()], [frames[at].burst for at in rows]
+    )
+    policy = DiscardPolicy(method, training, vectors[-RECENT:].astype(np.float32))
+    summary = policy.status.summary
+    if policy.status.suspect is not None:
+        row = list(rows.values())[policy.status.suspect]
+        summary += f" Check row {row.row}: is {readable(row.file.name)} really {row.label}?"
+    return policy.assess(vectors), summary

@@ -1,0 +1,148 @@
+"""From a camera's files to its vectors, burst by burst in time order, as a station would."""
+
+import hashlib
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from wildsift.core.bursts import GAP_S, group_bursts, seconds
+from wildsift.core.errors import UnreadableError, WildsiftError
+from wildsift.core.terms import Light, Method
+from wildsift.media.picture.cues import HISTORY, PastFrame, describe_burst, recipe_id
+from wildsift.media.picture.decode import read_picture
+from wildsift.media.picture.embedder import PictureEmbedder
+from wildsift.media.picture.features import FrameFeatures
+from wildsift.media.registry import MEDIA
+from wildsift.offline.runner import Content, Runner, cache_key, time_of
+from wildsift.system.folders import camera_of, media_files
+from wildsift.system.progress import progress_bar
+
+_MAX_WORKERS = 8  # Beyond this, the one thread that computes cues is the limit.
+_AHEAD = 24  # Pictures, so that no thread waits while a burst's cues are computed.
+
+
+class Shot(NamedTuple):
+    path: Path
+    taken: datetime
+
+
+class Frame(NamedTuple):
+    path: Path
+    taken: datetime
+    camera: str
+    burst: int  # Unique across cameras.
+    content: Content
+
+
+Bursts = Sequence[Sequence[Shot]]  # Of one camera, in time order.
+_Embedded = tuple[Content, FrameFeatures | None]
+
+
+def embed_folder(
+    folder: Path,
+    methods: Sequence[Method],
+    per_subfolder: bool = False,
+    gap: float = GAP_S,
+    model: Path | None = None,
+) -> Iterator[Frame]:
+    """Every picture in the folder, by camera and time."""
+    files = defaultdict(list)
+    for path in media_files(folder):
+        files[camera_of(folder, path.relative_to(folder), per_subfolder)].append(path)
+    return embed_cameras({name: bursts_of(files[name], gap) for name in files}, methods, model)
+
+
+def bursts_of(files: Sequence[Path], gap: float = GAP_S) -> list[list[Shot]]:
+    shots = [Shot(path, time_of(path, "picture")) for path in files]
+    times = [seconds(shot.taken) for shot in shots]
+    return [[shots[index] for index in burst] for burst in group_bursts(times, gap)]
+
+
+def embed_cameras(
+    cameras: Mapping[str, Bursts], methods: Sequence[Method], model: Path | None = None
+) -> Iterator[Frame]:
+    """The frames in the order given, each with a vector for every one of `methods`."""
+    total, number = sum(len(burst) for bursts in cameras.values() for burst in bursts), 0
+    with (
+        Runner(partial(MEDIA["picture"].load_embedder, file=model), _MAX_WORKERS) as runner,
+        progress_bar("Embedding frames", total) as advance,
+    ):
+        for camera, bursts in cameras.items():
+            for burst, contents in zip(bursts, _contents(runner, bursts, methods), strict=True):
+                for shot, content in zip(burst, contents, strict=True):
+                    yield Frame(*shot, camera, number, content)
+                number += 1
+                advance(len(burst))
+
+
+def _contents(
+    runner: Runner[PictureEmbedder], bursts: Bursts, methods: Sequence[Method]
+) -> Iterator[list[Content]]:
+    # A burst's vectors depend on all bursts before it, so each key goes into the next.
+    key, keys = " ".join([runner.embedder.id, *sorted(map(recipe_id, methods))]).encode(), []
+    for burst in bursts:
+        keys.append(key := cache_key(key, (shot.path for shot in burst)))
+    history: dict[Light, deque[tuple[Path, bytes]]] = defaultdict(lambda: deque(maxlen=HISTORY))
+    done = 0
+    while done < len(bursts) and (cached := runner.cache.get(keys[done])):
+        for shot, content in zip(bursts[done], cached, strict=True):
+            if content.light and content.state:
+                history[content.light].append((shot.path, content.state))
+        yield cached
+        done += 1
+    if done == len(bursts):
+        return
+
+    # Features are too large to cache for a whole card, so the history's are computed again.
+    past: dict[Light, deque[PastFrame]] = defaultdict(lambda: deque(maxlen=HISTORY))
+    for light, frames in history.items():
+        again = _embed(runner, (path for path, _ in frames))
+        for (path, state), (content, features) in zip(frames, again, strict=True):
+            if not features:
+                raise WildsiftError(f"Cannot read {path} again: {content.flaw}. Check its drive.")
+            past[light].append(PastFrame(features, state))
+
+    embedded = _embed(runner, (shot.path for burst in bursts[done:] for shot in burst))
+    for key, burst in zip(keys[done:], bursts[done:], strict=True):
+        contents = _describe(list(islice(embedded, len(burst))), past, methods)
+        runner.cache.put(key, contents)
+        yield contents
+
+
+def _embed(runner: Runner[PictureEmbedder], paths: Iterable[Path]) -> Iterator[_Embedded]:
+    def embed(path: Path) -> _Embedded:
+        content = Content({}, b"", "")
+        try:
+            data = read_picture(path)
+            content = Content({}, b"", hashlib.sha256(data).hexdigest(), len(data))
+            features = runner.own_embedder().embed(data)
+        except (OSError, UnreadableError) as error:
+            return content._replace(flaw=getattr(error, "strerror", None) or str(error)), None
+        facts = {name: getattr(features, name) for name in ("flaw", "light", "width", "height")}
+        return content._replace(**facts), features
+
+    return runner.map(embed, paths, _AHEAD)
+
+
+def _describe(
+    burst: list[_Embedded], past: dict[Light, deque[PastFrame]], methods: Sequence[Method]
+) -> list[Content]:
+    """Give a burst's frames their vectors, and add to `past` those that join the history."""
+    contents = [content for content, _ in burst]
+    for light in {content.light for content in contents if content.light}:
+        members = {at: one for at, (_, one) in enumerate(burst) if one and one.light == light}
+        before = list(past[light])
+        for method in methods:
+            descriptions = describe_burst(list(members.values()), before, method)
+            for at, description in zip(members, descriptions, strict=True):
+                contents[at].vectors[method] = description.vector.astype(np.float16)
+                if description.state:
+                    contents[at] = contents[at]._replace(state=description.state)
+                    past[light].append(PastFrame(members[at], description.state))
+    return contents
