@@ -2,6 +2,7 @@
 
 import json
 import queue
+import uuid
 from contextlib import suppress
 
 from paho.mqtt.client import Client
@@ -41,6 +42,24 @@ class Labeller:
                 payload = message.payload if "/" in subject else json.loads(message.payload)
                 messages.append((subject, payload))
         return messages
+
+    def catch_up(self):
+        """All that the station has to send by now, and once it has acted on what it was sent.
+
+        It acknowledges a message, does a step of work, and sends; so a second acknowledgement
+        follows all that the first step sent.
+        """
+        messages = []
+        for _ in range(2):
+            ack = {"id": uuid.uuid4().hex}
+            self.send("controls", ack)
+
+            def acknowledged(ack=ack):
+                messages.extend(self.read())
+                return any(s == "ack" and ack["id"] in m["ids"] for s, m in messages)
+
+            wait_for(acknowledged)
+        return [message for message in messages if message[0] not in ("ack", "health")]
 
     def next(self, subject, wanted=lambda message: True):
         found = wait_for(lambda: [m for s, m in self.read() if s == subject and wanted(m)])

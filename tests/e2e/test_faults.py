@@ -85,17 +85,19 @@ def test_a_flood_is_refused_and_named(start, mosquitto):
     with closing(Labeller(mosquitto, "oak")) as hub:
         station = start(mosquitto)
         hub.next("health", lambda health: health["online"])
-        for _ in range(10):
-            flood = [program("mosquitto_pub"), "-p", str(mosquitto.port), "-h", "127.0.0.1", "-l"]
-            lines = "{}\n" * 900
-            subprocess.run(
-                [*flood, "-t", "wildsift/oak/down/ack"], input=lines, text=True, check=True
-            )
-            wait_for(
-                lambda: (
-                    hub.send("controls", {"id": "c"}) or any(s == "ack" for s, _ in hub.read(0.3))
-                )
-            )
+        flood = [program("mosquitto_pub"), "-p", str(mosquitto.port), "-h", "127.0.0.1", "-l"]
+        flood += ["-t", "wildsift/oak/down/ack"]
+
+        def complains():
+            subprocess.run(flood, input="{}\n" * 900, text=True, check=True)
+            return "messages a second" in station.log.read_text()
+
+        def answers():
+            hub.send("controls", {"id": "c"})
+            return any(subject == "ack" for subject, _ in hub.read(0.3))
+
+        wait_for(complains)
+        wait_for(answers)
         assert "messages a second" in station.log.read_text()
 
 
@@ -109,7 +111,7 @@ def test_the_byte_budget_holds_across_a_restart(start, camera, mosquitto, tmp_pa
             wait_for(lambda: read_status(tmp_path / "state")["open_questions"] > 3)
             wait_for(lambda: read_status(tmp_path / "state")["bytes_today"] > 90_000)
             hub.send("hello", {})
-            while messages := hub.read(1):
+            while messages := hub.catch_up():
                 received += sum(len(m) for _, m in messages if isinstance(m, bytes))
             station.terminate()
             station.wait()

@@ -27,14 +27,16 @@ def test_hillside_is_learnt_from_answers_over_mqtt(hillside, mosquitto, launch, 
             shutil.copy(hillside / name, camera)
         # On a slow machine the first questions come before the last frame is in.
         wait_for(lambda: read_status(state)["frames"] == len(truth), timeout=300)
+        wait_for(lambda: not read_status(state)["unjudged"])
         wait_for(lambda: read_status(state)["open_questions"])
-        asked_at = time.monotonic()
-        while len(answered) < 156 and time.monotonic() < asked_at + 20:  # Or it needs no more.
-            for subject, message in hub.read():
+        # It ends when the budget is spent, or the model needs no more answers.
+        deadline = time.monotonic() + 300
+        while (messages := hub.catch_up()) or read_status(state)["open_questions"]:
+            assert time.monotonic() < deadline
+            for subject, message in messages:
                 if subject == "query":
                     hub.send("label", {"frame": message["frame"], "label": truth[message["file"]]})
                     answered.add(message["file"])
-                    asked_at = time.monotonic()
                 elif subject.startswith("media/"):
                     sizes.setdefault(subject.split("/")[1], {})[subject] = len(message)
         wait_for(lambda: read_status(state)["labels"] == len(answered))

@@ -70,7 +70,9 @@ def test_pictures(tmp_path, embedder, model_file, flags):
 
 def test_sound(tmp_path, embedder, data):
     (folder := tmp_path / "recorder").mkdir()
-    songs = sorted((data / "birds/audio").iterdir())[2:8]
+    songs = [
+        data / f"birds/audio/nips4b_birds_trainfile00{number}.ogg" for number in (1, 2, 4, 3, 5, 3)
+    ]
     for hour, pair in enumerate(zip(songs[::2], songs[1::2], strict=True)):
         (first, rate), (second, _) = map(soundfile.read, pair)
         soundfile.write(folder / f"20240501_0{hour}0000.wav", np.r_[first, second], rate)

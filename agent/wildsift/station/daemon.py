@@ -47,7 +47,7 @@ def run_station(
         wake = threading.Event()
         uplink = Uplink(settings.broker, store, wake)
         embedders = load_embedders(settings)
-        station = Station(settings, store, embedders)
+        station = Station(settings, store, embedders, settings.seed)
         log.info(
             "Station %s watches %s.",
             settings.name,
@@ -126,6 +126,6 @@ def _recover(
         if stop.wait(RECOVERY_S):
             return station
         try:
-            return Station(station.settings, store, embedders)
+            return Station(station.settings, store, embedders, station.settings.seed)
         except (sqlite3.OperationalError, OSError) as again:
             error = again

@@ -52,6 +52,7 @@ class StationSettings(Section):
     burst_seconds: Annotated[float, Field(ge=0)] = 10
     method: Method = "default"
     strategy: Strategy = "emoc"
+    seed: Annotated[int, Field(ge=0)] | None = None
     model: SettingPath | None = None
     sound_model: SettingPath | None = None
     sound_recipe: str = "birdnet-v2.4"
