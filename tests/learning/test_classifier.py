@@ -5,7 +5,7 @@ import pytest
 
 from wildsift.learning.empties import classifier, layout
 from wildsift.learning.empties.classifier import Classifier
-from wildsift.learning.empties.metrics import balanced_accuracy, calibration_error
+from wildsift.learning.metrics import balanced_accuracy, calibration_error
 
 methods = pytest.mark.parametrize("method", ["default", "paper"])
 

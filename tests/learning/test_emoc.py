@@ -91,7 +91,7 @@ def test_a_large_pool_in_single_precision_gets_a_nearly_best_pick(monkeypatch):
     pool = rng.normal(size=(1500, 6))
     gp = GaussianProcess(Gaussian(2.5), pool[:40], np.sign(pool[:40, 0]), NOISE)
     (index,), _ = emoc.pick(gp, pool.astype(np.float32), 1, NOISE)
-    monkeypatch.setattr(emoc, "MAX_WITNESSES", 10_000)
+    monkeypatch.setattr(emoc, "MAX_REFERENCES", 10_000)
     exact = emoc.changes(gp, pool, NOISE)
 
     assert exact[index] > 0.9 * exact.max()

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from wildsift.learning.empties.metrics import balanced_accuracy, calibration_error, empties_removed
 from wildsift.learning.logistic import Odds
+from wildsift.learning.metrics import balanced_accuracy, calibration_error, empties_removed
 
 rng = np.random.default_rng(0)
 SCORES = rng.normal(size=200_000)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score, top_k_accuracy_score
 
-from wildsift.learning.species.multilabel import measure
+from wildsift.learning.metrics import measure
 
 
 @pytest.mark.parametrize("digits", [0, 1, 9])  # Few digits make many ties.

@@ -13,7 +13,7 @@ from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.kernel import Floats, Indices, spread
 
 # The change is averaged over at most this many vectors, so that work is linear in the pool.
-MAX_WITNESSES = 512
+MAX_REFERENCES = 512
 
 # How much the output at each vector matters, from its mean and variance.
 Importance = Callable[[Floats, Floats], Floats]
@@ -21,7 +21,7 @@ Importance = Callable[[Floats, Floats], Floats]
 
 def changes(gp: GaussianProcess, pool: Floats, noise: float) -> Floats:
     """The EMOC of each vector in the pool, averaged over the pool and the labelled vectors."""
-    return _Outlook(gp, pool, noise, pool[:0], None).changes()
+    return _Posterior(gp, pool, noise, pool[:0], None).changes()
 
 
 def pick(
@@ -42,19 +42,19 @@ def pick(
     if not count:
         return indices, values
     asked = pool[:0] if pending is None else pending.reshape(-1, pool.shape[1])
-    outlook = _Outlook(gp, pool, noise, asked, importance)
+    posterior = _Posterior(gp, pool, noise, asked, importance)
     for turn in range(count):
         if turn:
-            outlook.ask(indices[turn - 1 : turn])
-        change = outlook.changes()
+            posterior.ask(indices[turn - 1 : turn])
+        change = posterior.changes()
         change[indices[:turn]] = -np.inf
         indices[turn] = change.argmax()
         values[turn] = change[indices[turn]]
     return indices, values
 
 
-class _Outlook:
-    """The posterior covariance of candidates and witnesses, as questions shrink it."""
+class _Posterior:
+    """The posterior covariance of candidates and references, as questions shrink it."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class _Outlook:
         self._kernel, self._noise = gp.kernel, noise
         self._points = points = np.concatenate([pool, gp.vectors, pending], dtype=pool.dtype)
         self._candidates = candidates = slice(len(pool))
-        self._witnesses = witnesses = spread(len(pool) + len(gp.vectors), MAX_WITNESSES)
+        self._references = references = spread(len(pool) + len(gp.vectors), MAX_REFERENCES)
         whitened = [gp.whiten(pool), gp.whiten_labelled()]
         whitened += [gp.whiten(pending)] if len(pending) else []
         self._known = known = np.concatenate(whitened, dtype=pool.dtype)
@@ -75,11 +75,11 @@ class _Outlook:
         mean, variance = gp.mean(points, known), gp.variance(points, known)
         self._variance = variance[candidates]
         self._surprise = _expected_surprise(mean[candidates], self._variance)
-        self._weights = np.full(len(witnesses), 1 / len(witnesses), pool.dtype)
+        self._weights = np.full(len(references), 1 / len(references), pool.dtype)
         if importance:
-            self._weights *= importance(mean[witnesses], variance[witnesses])
-        self._covariance = gp.kernel(pool, points[witnesses])
-        self._scratch = known[candidates] @ known[witnesses].T
+            self._weights *= importance(mean[references], variance[references])
+        self._covariance = gp.kernel(pool, points[references])
+        self._scratch = known[candidates] @ known[references].T
         self._covariance -= self._scratch
         if len(pending):
             self.ask(np.arange(-len(pending), 0))
@@ -97,7 +97,7 @@ class _Outlook:
         factor = covariance @ np.linalg.inv(root).T.astype(points.dtype)
         self._known = np.hstack([known, factor])
         self._variance -= np.square(factor[self._candidates]).sum(axis=1)
-        np.dot(factor[self._candidates], factor[self._witnesses].T, out=self._scratch)
+        np.dot(factor[self._candidates], factor[self._references].T, out=self._scratch)
         self._covariance -= self._scratch
 
 

@@ -12,7 +12,6 @@ from wildsift.learning.empties.classifier import Classifier
 from wildsift.learning.empties.evidence import Evidence, Slips, find_slips
 from wildsift.learning.empties.familiarity import REACH, KnownScenes
 from wildsift.learning.empties.layout import ODDS
-from wildsift.learning.empties.metrics import balanced_accuracy
 from wildsift.learning.empties.threshold import (
     ANIMAL_BURSTS_TO_DELETE,
     MIN_ANIMAL_BURSTS,
@@ -23,6 +22,7 @@ from wildsift.learning.empties.threshold import (
 )
 from wildsift.learning.empties.verdict import Assessment, Opinion
 from wildsift.learning.kernel import Floats, Indices
+from wildsift.learning.metrics import balanced_accuracy
 from wildsift.learning.strategies import Picks
 
 RECENT = 500  # How many of the newest vectors describe the camera.

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from wildsift import __version__
 from wildsift.core.terms import Method, Strategy
-from wildsift.learning.empties.metrics import calibration_error, empties_removed
 from wildsift.learning.kernel import Floats
+from wildsift.learning.metrics import calibration_error, empties_removed
 from wildsift.offline.evaluate.pictures import Evaluation, Plan, Region, Runs
 
 SEPARATE = "color + gray"  # A model for each light, as a station has.

@@ -12,7 +12,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Method, Strategy
 from wildsift.formats.read.annotations import Note, Recordings, read_notes
 from wildsift.learning.kernel import Floats, Indices
-from wildsift.learning.species.multilabel import Metrics, measure
+from wildsift.learning.metrics import Metrics, measure
 from wildsift.learning.species.prior import Prior
 from wildsift.learning.species.sound import SpeciesModel
 from wildsift.media.sound.names import unknown_names

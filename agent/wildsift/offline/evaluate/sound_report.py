@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wildsift.learning.kernel import Floats
-from wildsift.learning.species.multilabel import Metrics
+from wildsift.learning.metrics import Metrics
 from wildsift.learning.species.sound import THRESHOLD
 from wildsift.offline.evaluate.page import BANDS, Table, write_page
 from wildsift.offline.evaluate.sound import CHECKPOINTS, Arm, Curve, Detections, Evaluation
