@@ -12,7 +12,7 @@ help:
 	@echo "make demo            try wildsift with a simulated camera"
 	@echo "make run FOLDER=...  run it on a folder of your own"
 	@echo "make test            run the tests; WILDSIFT_DATA names the real frames"
-	@echo "make check           lint, and check types and the direction of imports"
+	@echo "make check           lint, and check types, the direction of imports and where SQL stands"
 	@echo "make bench           run every benchmark; BENCH=export runs one"
 
 demo: .venv/installed
@@ -29,11 +29,16 @@ TEST_FLAGS ?= --numprocesses 2 --dist loadfile
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(TEST_FLAGS)
 
+# SQL stands only with the two databases, their outbox, and the modules with a scratch file or cache.
+SQL := \b(SELECT|INSERT|UPDATE|DELETE|CREATE|PRAGMA|WHERE|JOIN|ORDER BY) |\.execute(many|script)?\(
+SQL_HOMES := (station|hub)/db/|(mqtt/(outbox|schema)|system/(database|scratch)|offline/runner|formats/(read/(labels|annotations)|write/dataset))\.py
 check: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@! grep -rnE --include='*.py' '$(SQL)' agent/wildsift | grep -vE '^agent/wildsift/($(SQL_HOMES))' \
+	  || { echo "This SQL belongs in station/db or hub/db." >&2; exit 1; }
 
 # A benchmark that needs the peers says so in its text. One that fails does not stop the rest.
 # calibrate is no benchmark: it rewrites a recipe.
