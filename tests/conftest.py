@@ -10,7 +10,8 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from testkit.support import ROOT, WILDSIFT, Mosquitto, missing, program
-from tests.memo import embed_once
+from tests.memo import NETWORKS, embed_once
+from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.models.cache import ensure_model
 
@@ -31,7 +32,9 @@ def model_file():
 
 @pytest.fixture(scope="session")
 def memo(tmp_path_factory):
-    """The folder of the network's results, which all workers share."""
+    """The folder of the network's results, which all workers share. WILDSIFT_MEMO keeps it."""
+    if kept := os.environ.get("WILDSIFT_MEMO"):
+        return Path(kept)
     own = tmp_path_factory.getbasetemp()
     folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "memo"
     folder.mkdir(exist_ok=True)
@@ -45,10 +48,18 @@ def embedder(model_file, memo):
     return embedder
 
 
+@pytest.fixture(scope="session")
+def crop_embedder(memo):
+    embedder = CropEmbedder(ensure_model("dinov2-small"))
+    embedder.run = partial(embed_once, memo, embedder)
+    return embedder
+
+
 @pytest.fixture
 def remembering(memo, monkeypatch):
     """The test's embedders, those of its commands too, use the memo."""
-    monkeypatch.setattr(InceptionEmbedder, "run", lambda *arguments: embed_once(memo, *arguments))
+    for network in NETWORKS:
+        monkeypatch.setattr(network, "run", lambda *arguments: embed_once(memo, *arguments))
     plain, WILDSIFT[:] = WILDSIFT[:], [sys.executable, "-P", ROOT / "tests/memo.py", memo]
     yield
     WILDSIFT[:] = plain

@@ -14,21 +14,23 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from wildsift.cli import main
+from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.embedder import InceptionEmbedder
 
-_embed = InceptionEmbedder.run
+NETWORKS = {InceptionEmbedder: InceptionEmbedder.run, CropEmbedder: CropEmbedder.run}
 
 
 def embed_once(folder, embedder, pixels):
     file = folder / hashlib.sha256(embedder.id.encode() + pixels.tobytes()).hexdigest()
     if not file.exists():
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
-            pickle.dump(_embed(embedder, pixels), partial)
+            pickle.dump(NETWORKS[type(embedder)](embedder, pixels), partial)
         os.replace(partial.name, file)
     return pickle.loads(file.read_bytes())
 
 
 if __name__ == "__main__":
     memo = Path(sys.argv.pop(1))
-    InceptionEmbedder.run = lambda embedder, pixels: embed_once(memo, embedder, pixels)
+    for network in NETWORKS:
+        network.run = lambda embedder, pixels: embed_once(memo, embedder, pixels)
     main()

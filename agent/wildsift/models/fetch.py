@@ -25,7 +25,7 @@ _TIMEOUT_S = 60
 
 def fetch(recipe: Recipe, target: Path) -> None:
     if recipe.build:
-        model = build_model(hub_weights(recipe, recipe.build), recipe.build.ranges)
+        model = _build(recipe.name, hub_weights(recipe, recipe.build), recipe.build.ranges)
         target.write_bytes(sealed(model, recipe.edition))
         return
     with tempfile.TemporaryFile(dir=target.parent) as download:
@@ -62,6 +62,19 @@ def build_model(weights: Path, ranges: Ranges | None) -> bytes:
 
     graph = Graph(ranges)
     Inception(load_file(weights), graph).write()
+    return graph.to_bytes()
+
+
+def _build(name: str, weights: Path, ranges: Ranges) -> bytes:
+    if name == "inception-v3":
+        return build_model(weights, ranges)
+    from safetensors.numpy import load_file
+
+    from wildsift.models.dinov2 import Dinov2
+    from wildsift.models.transformer import FloatGraph
+
+    graph = FloatGraph()
+    {"dinov2-small": Dinov2}[name](load_file(weights), graph).write()
     return graph.to_bytes()
 
 

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
+from wildsift.models.flatbuffer import Flatbuffer, Operator
 from wildsift.models.recipe import Ranges
 
 Floats = NDArray[np.float64]
-_Operator = schema.BuiltinOperator
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,8 @@ class Graph:
 
     def __init__(self, ranges: Ranges | None) -> None:
         self._ranges = ranges
-        self._model = schema.ModelT()
-        self._model.version, self._model.operatorCodes = 3, []
-        self._model.buffers = [schema.BufferT()]
-        self._graph = schema.SubGraphT()
-        self._graph.tensors, self._graph.operators = [], []
-        self._graph.inputs, self._graph.outputs = [], []
-        self._model.subgraphs = [self._graph]
+        self._file = Flatbuffer()
+        self._graph = self._file.graph
 
     def picture(self, side: int) -> Tensor:
         """The input: RGB from 0 to 1, which in int8 is each byte with its top bit flipped."""
@@ -79,7 +73,7 @@ class Graph:
         options.padding = schema.Padding.SAME if padded else schema.Padding.VALID
         options.fusedActivationFunction = schema.ActivationFunctionType.RELU if relu else 0
         inputs = [source.index, *self._parameters(name, weights, bias / units, source)]
-        code = _Operator.DEPTHWISE_CONV_2D if depthwise else _Operator.CONV_2D
+        code = Operator.DEPTHWISE_CONV_2D if depthwise else Operator.CONV_2D
         return self._operator(code, options, inputs, result)
 
     def max_pool(self, source: Tensor) -> Tensor:
@@ -91,7 +85,7 @@ class Graph:
         mean, deviation = source.moments
         moments = np.stack([mean + deviation, deviation])  # Roughly so for nine neighbours.
         result = self._activation("", (source.side - 3) // 2 + 1, source.units, moments)
-        return self._operator(_Operator.MAX_POOL_2D, options, [source.index], result)
+        return self._operator(Operator.MAX_POOL_2D, options, [source.index], result)
 
     def join(self, branches: Sequence[Tensor]) -> Tensor:
         options = schema.ConcatenationOptionsT()
@@ -100,13 +94,10 @@ class Graph:
         moments = np.hstack([branch.moments for branch in branches])
         result = self._activation("", branches[0].side, units, moments)
         inputs = [branch.index for branch in branches]
-        return self._operator(_Operator.CONCATENATION, options, inputs, result)
+        return self._operator(Operator.CONCATENATION, options, inputs, result)
 
     def to_bytes(self) -> bytes:
-        size = sum(len(buffer.data) for buffer in self._model.buffers[1:])
-        builder = flatbuffers.Builder(size + 2**21)
-        builder.Finish(self._model.Pack(builder), file_identifier=b"TFL3")
-        return bytes(builder.Output())
+        return self._file.to_bytes()
 
     def _parameters(self, name: str, weights: Floats, bias: Floats, source: Tensor) -> list[int]:
         scale = source.scale
@@ -130,12 +121,7 @@ class Graph:
         ]
 
     def _constant(self, name: str, values: NDArray[Any], scales: NDArray[Any], axis: int) -> int:
-        index = self._tensor(name, values.shape, values.dtype.name, scales, 0, axis)
-        buffer = schema.BufferT()
-        buffer.data = np.frombuffer(values.tobytes(), np.uint8)
-        self._graph.tensors[index].buffer = len(self._model.buffers)
-        self._model.buffers.append(buffer)
-        return index
+        return self._file.constant(name, values, None if self._ranges is None else scales, axis)
 
     def _activation(
         self,
@@ -147,39 +133,14 @@ class Graph:
         reach: float = 1.0,
     ) -> Tensor:
         scale, zero = (reach / 127, 0) if signed else (reach / 255, -128)
-        kind = "float32" if self._ranges is None else "int8"
-        index = self._tensor(name, (1, side, side, len(units)), kind, np.array([scale]), zero, 0)
+        kind, scales = ("float32", None) if self._ranges is None else ("int8", np.array([scale]))
+        index = self._file.tensor(name, (1, side, side, len(units)), kind, scales, zero)
         moments = np.zeros((2, len(units))) if moments is None else moments
         return Tensor(index, side, units, scale, moments)
 
-    def _tensor(
-        self, name: str, shape: Sequence[int], kind: str, scales: NDArray[Any], zero: int, axis: int
-    ) -> int:
-        index = len(self._graph.tensors)
-        tensor = schema.TensorT()
-        tensor.name, tensor.shape = name or f"tensor {index}", list(shape)
-        tensor.type = getattr(schema.TensorType, kind.upper())
-        if self._ranges is not None:
-            tensor.quantization = schema.QuantizationParametersT()
-            tensor.quantization.scale = scales.astype(np.float32)
-            tensor.quantization.zeroPoint = np.full(len(scales), zero, np.int64)
-            tensor.quantization.quantizedDimension = axis
-        self._graph.tensors.append(tensor)
-        return index
-
     def _operator(self, code: int, options: object, inputs: list[int], result: Tensor) -> Tensor:
-        codes = [known.builtinCode for known in self._model.operatorCodes]
-        if code not in codes:
-            entry = schema.OperatorCodeT()
-            entry.builtinCode = entry.deprecatedBuiltinCode = code
-            entry.version = 3 if code in (_Operator.CONV_2D, _Operator.DEPTHWISE_CONV_2D) else 2
-            self._model.operatorCodes.append(entry)
-        operator = schema.OperatorT()
-        operator.opcodeIndex = [*codes, code].index(code)
-        operator.inputs, operator.outputs = inputs, [result.index]
-        operator.builtinOptions = options
-        operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__[:-1])
-        self._graph.operators.append(operator)
+        version = 3 if code in (Operator.CONV_2D, Operator.DEPTHWISE_CONV_2D) else 2
+        self._file.operator(code, options, inputs, result.index, version)
         return result
 
 

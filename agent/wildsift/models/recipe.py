@@ -22,7 +22,7 @@ class Build:
     revision: str
     weights: str
     layout: int  # Counts the changes to the graph, so that each gives a new edition.
-    ranges: Ranges
+    ranges: Ranges = field(default_factory=dict)  # Only for int8 activations.
 
 
 @dataclass(frozen=True)

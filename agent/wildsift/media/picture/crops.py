@@ -1,0 +1,76 @@
+"""The second look: DINOv2-small on a crop of the original around a box."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from wildsift.core.boxes import Box
+from wildsift.core.errors import WildsiftError
+from wildsift.media.picture.decode import decode
+from wildsift.media.picture.layers import Floats
+from wildsift.media.picture.resize import Pixels
+from wildsift.models.layout import CROP_SIDE, PATCH_SIDE
+from wildsift.models.runtime import open_interpreter
+from wildsift.models.seal import sealed_edition
+
+RECIPE = "dinov2-small"
+
+_REVISION = 1  # Counts the changes outside the model file that alter features, as in cropping.
+_MARGIN = 1.35  # A crop's side, in lengths of the box's longer side.
+_SMALLEST = 0.2  # Of the frame. A smaller crop would show little but blur.
+_MAX_DETAIL = 512  # Pixels each way that a scaled decode must leave for the smallest crops.
+_GRID = CROP_SIDE // PATCH_SIDE
+
+
+class CropFeatures(NamedTuple):
+    vector: Floats  # [CROP_DEPTH]: the class token, which describes the whole crop.
+    patches: Floats  # [16, 16, CROP_DEPTH]
+
+
+def crop_window(box: Box) -> Box:
+    """The same share of the frame's width and height, with the box near its middle."""
+    x, y, width, height, *_ = box
+    side = min(max(_MARGIN * max(width, height), _SMALLEST), 1)
+    left, top = (min(max(mid - side / 2, 0), 1 - side) for mid in (x + width / 2, y + height / 2))
+    return Box(left, top, side, side)
+
+
+def crop(data: bytes, box: Box) -> Pixels:
+    """What the second look sees of a picture's file. Raises UnreadableError."""
+    left, top, side, *_ = crop_window(box)
+    image = decode(data, min(round(CROP_SIDE / side), _MAX_DETAIL)).image
+    corners = np.array([left, top, left + side, top + side]).clip(0, 1) * (image.size * 2)
+    return np.asarray(image.resize((CROP_SIDE,) * 2, Image.Resampling.BICUBIC, tuple(corners)))
+
+
+class CropEmbedder:
+    """Runs the model file that `wildsift model fetch` builds. For one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        edition = sealed_edition(path)
+        self._interpreter = open_interpreter(path)
+        first, *others = self._interpreter.get_output_details()
+        if edition is None or others or first["name"] != "tokens":
+            raise WildsiftError(
+                f"The model file {path} is damaged, or is not DINOv2 as wildsift builds it. "
+                f"Replace it with the file that `wildsift model fetch {RECIPE}` makes."
+            )
+        self.id = f"{RECIPE}-{edition}-{_REVISION}"  # Changes when its features would.
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._output = first["index"]
+
+    def embed(self, data: bytes, box: Box) -> CropFeatures:
+        """`data` is a picture's file. Raises UnreadableError if nothing can be seen in it."""
+        return self.run(crop(data, box))
+
+    def run(self, pixels: Pixels) -> CropFeatures:
+        """`pixels` are RGB, [CROP_SIDE, CROP_SIDE, 3]."""
+        patches = pixels.reshape(_GRID, PATCH_SIDE, _GRID, -1).swapaxes(1, 2).reshape(_GRID**2, -1)
+        rows = np.zeros((1 + len(patches), patches.shape[1]), np.float32)
+        rows[1:] = patches - np.float32(128)
+        self._interpreter.set_tensor(self._input, rows)
+        self._interpreter.invoke()
+        tokens = self._interpreter.get_tensor(self._output)
+        return CropFeatures(tokens[0].copy(), tokens[1:].reshape(_GRID, _GRID, -1))

@@ -1,0 +1,73 @@
+"""DINOv2-small (Oquab et al. 2024) from its makers' weights, for crops of a fixed size."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from PIL import Image
+
+from wildsift.models.flatbuffer import Array
+from wildsift.models.layout import CROP_SIDE, PATCH_SIDE
+from wildsift.models.transformer import FloatGraph, Value
+
+_BLOCKS, _HEADS = 12, 6
+_EPSILON = 1e-6
+_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+_GRID = CROP_SIDE // PATCH_SIDE
+
+
+class Dinov2:
+    """Input: a row of zeros, which becomes the class token, then a row for each patch.
+
+    A patch's row holds its RGB levels from -128 to 127, pixel by pixel. Output: "tokens", in the
+    same order.
+    """
+
+    def __init__(self, weights: Mapping[str, Array], graph: FloatGraph) -> None:
+        self._weights, self._graph = weights, graph
+
+    def write(self) -> None:
+        x = self._embed(self._graph.input("patches", (1 + _GRID**2, 3 * PATCH_SIDE**2)))
+        for block in range(_BLOCKS):
+            x = self._block(x, f"encoder.layer.{block}")
+        self._graph.output("tokens", self._norm(x, "layernorm"))
+
+    def _embed(self, patches: Value) -> Value:
+        """ImageNet's normalization is folded into the weights, and the bias into the positions."""
+        kernels, bias = self._layer("embeddings.patch_embeddings.projection")
+        kernels = kernels.transpose(0, 2, 3, 1) / _DEVIATION
+        bias = bias + (kernels * (128 / 255 - _MEAN)).sum(axis=(1, 2, 3))
+        table = self._weights["embeddings.position_embeddings"][0]
+        first = table[:1] + self._weights["embeddings.cls_token"][0]
+        positions = np.concatenate([first, _resampled(table[1:]) + bias])
+        weights = kernels.reshape(len(bias), -1) / 255
+        x = self._graph.linear(patches, weights, np.zeros_like(bias), exact=True)
+        return self._graph.add(x, self._graph.constant(positions))
+
+    def _block(self, x: Value, name: str) -> Value:
+        graph, normed = self._graph, self._norm(x, f"{name}.norm1")
+        queries, keys, values = (
+            graph.linear(normed, *self._layer(f"{name}.attention.attention.{part}"))
+            for part in ("query", "key", "value")
+        )
+        mixed = graph.attention(queries, keys, values, _HEADS)
+        x = self._residual(x, mixed, f"{name}.attention.output.dense", f"{name}.layer_scale1")
+        hidden = graph.linear(self._norm(x, f"{name}.norm2"), *self._layer(f"{name}.mlp.fc1"))
+        return self._residual(x, graph.gelu(hidden), f"{name}.mlp.fc2", f"{name}.layer_scale2")
+
+    def _residual(self, x: Value, branch: Value, layer: str, layer_scale: str) -> Value:
+        (weights, bias), gain = self._layer(layer), self._weights[f"{layer_scale}.lambda1"]
+        return self._graph.add(x, self._graph.linear(branch, weights * gain[:, None], bias * gain))
+
+    def _norm(self, x: Value, name: str) -> Value:
+        return self._graph.layer_norm(x, *self._layer(name), _EPSILON)
+
+    def _layer(self, name: str) -> tuple[Array, Array]:
+        return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+
+
+def _resampled(table: Array) -> Array:
+    """The positions of the 37 x 37 patches that it was trained on, for the patches of a crop."""
+    side = round(len(table) ** 0.5)
+    planes = (Image.fromarray(plane.reshape(side, side).copy()) for plane in table.T)
+    resized = [plane.resize((_GRID, _GRID), Image.Resampling.BICUBIC) for plane in planes]
+    return np.array(resized).reshape(len(resized), -1).T
