@@ -49,10 +49,9 @@ def station_config(
             "broker.url": broker.url,
             "broker.username": broker.username,
             "broker.allow_plain": broker.allow_plain or None,
-            "broker.password_file": None,
-            "broker.ca_file": None,
         }
-        files |= {"broker.password_file": broker.password_file, "broker.ca_file": broker.ca_file}
+        for name in ("password_file", "ca_file", "cert_file", "key_file"):
+            changes[f"broker.{name}"], files[f"broker.{name}"] = None, getattr(broker, name)
     if not (before.cameras or before.recorders or cameras or recorders):
         raise WildsiftError("Name the camera's folder: sudo wildsift install station FOLDER")
     for key, folders in {

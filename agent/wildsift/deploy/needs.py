@@ -33,7 +33,8 @@ def watched(settings: Settings) -> list[Need]:
 
 
 def named_files(settings: Settings) -> list[Need]:
-    files = [settings.broker.password_file, settings.broker.ca_file]
+    broker = settings.broker
+    files = [broker.password_file, broker.ca_file, broker.cert_file, broker.key_file]
     if isinstance(settings, HubSettings):
         files += [settings.tls_certificate, settings.tls_key]
     else:

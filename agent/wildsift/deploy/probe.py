@@ -20,6 +20,7 @@ from wildsift.hub.access.broker import broker_for, lacks_broker
 from wildsift.mqtt.client import Link
 from wildsift.mqtt.messages import Ack, Hello, Json, Records, new_id
 from wildsift.mqtt.settings import BrokerSettings
+from wildsift.mqtt.tls import cure_for, tls_context
 from wildsift.mqtt.topics import topic
 from wildsift.station.settings import StationSettings
 
@@ -73,16 +74,17 @@ def _check_tls(line: socket.socket, broker: BrokerSettings) -> Result:
             return Result("ok", "TLS", "not needed on this machine")
         return Result("warn", "TLS", "Nothing is encrypted. Use mqtts:// outside a VPN.")
     try:
-        with _context(broker).wrap_socket(line, server_hostname=broker.host) as secure:
+        with tls_context(broker).wrap_socket(line, server_hostname=broker.host) as secure:
             expiry = str((secure.getpeercert() or {})["notAfter"])
             with suppress(OSError):  # Or the broker logs an error that a person would chase.
                 secure.unwrap()
     except ssl.SSLCertVerificationError as error:
-        cure = "Check the clock, the host in broker.url, and that broker.ca_file is the hub's."
-        cause = error.verify_message.rstrip(".")
-        return Result("FAIL", "TLS", f"The certificate is not trusted: {cause}. {cure}")
+        cause = f"The certificate is not trusted: {error.verify_message.rstrip('.')}"
+        return Result("FAIL", "TLS", f"{cause}. {cure_for(error)}")
     except OSError as error:
-        return Result("FAIL", "TLS", f"{error}. Check broker.ca_file, and that this port has TLS.")
+        return Result("FAIL", "TLS", f"{error}. {cure_for(error)}")
+    except WildsiftError as error:
+        return Result("FAIL", "TLS", str(error))
     days = (ssl.cert_time_to_seconds(expiry) - time.time()) / DAY
     if days < 30:
         return Result("warn", "TLS", f"The certificate expires in {days:.0f} days. Renew it.")
@@ -113,7 +115,7 @@ def _may_publish(broker: BrokerSettings, messages: dict[str, Json]) -> dict[str,
     client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
     client.username_pw_set(broker.username, broker.read_password())
     if broker.tls:
-        client.tls_set_context(_context(broker))
+        client.tls_set_context(tls_context(broker))
     client.on_connect = client.on_publish = lambda _c, _u, _m, code, _p: replies.put(code)
     client.connect_async(broker.host, broker.port)
     client.loop_start()
@@ -143,10 +145,6 @@ def _check_hub(link: Link, wake: threading.Event, station: str) -> Result:
         "No reply, so questions wait here. Check that the hub runs, and that the ACL lets"
         f" this station read {topic(station, 'down', '#')}.",
     )
-
-
-def _context(broker: BrokerSettings) -> ssl.SSLContext:
-    return ssl.create_default_context(cafile=broker.ca_file)
 
 
 def _wait(wake: threading.Event, done: Callable[[], bool]) -> bool:

@@ -13,9 +13,9 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from wildsift.core.errors import WildsiftError
 from wildsift.mqtt.messages import MAX_MESSAGE_BYTES
 from wildsift.mqtt.settings import BrokerSettings
+from wildsift.mqtt.tls import cure_for, tls_context
 from wildsift.mqtt.topics import parse_topic
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Link:
         if broker.username:
             client.username_pw_set(broker.username, broker.read_password())
         if broker.tls:
-            client.tls_set_context(_tls_context(broker))
+            client.tls_set_context(tls_context(broker))
         if will:
             client.will_set(*will, qos=1, retain=True)
         client.on_connect = self._on_connect
@@ -145,11 +145,12 @@ class Link:
 
     def _on_connect_fail(self, *_: object) -> None:
         error = sys.exception()  # paho calls this while handling the error, and passes none.
-        untrusted = isinstance(error, ssl.SSLCertVerificationError)
-        if untrusted:
+        if isinstance(error, ssl.SSLCertVerificationError):
             self._shook_hands(refused=True)
-        cure = "broker.ca_file and this clock" if untrusted else "broker.url and that it runs"
-        self._fail(f"Cannot reach the broker at {self._broker.url}: {error}. Check {cure}.")
+        cure = "Check broker.url and that it runs."
+        if isinstance(error, ssl.SSLError):
+            cure = cure_for(error)
+        self._fail(f"Cannot reach the broker at {self._broker.url}: {error}. {cure}")
 
     def _on_subscribe(
         self, _c: Client, _u: object, _m: int, codes: list[ReasonCode], _p: object
@@ -167,7 +168,8 @@ class Link:
         self._fail(
             self.problem
             or f"The broker at {self._broker.url} closed the connection."
-            " If this lasts, check mqtt:// against mqtts:// and that names are unique."
+            " If this lasts, check mqtt:// against mqtts://, that names are unique,"
+            " and broker.cert_file if the broker asks for a certificate."
         )
 
     def _on_publish(self, *_: object) -> None:
@@ -181,12 +183,3 @@ class Link:
             payload = bytes(message.payload[: MAX_MESSAGE_BYTES + 1])
             self._inbox.put(Incoming(*address, payload, bool(message.retain)))
             self._wake.set()
-
-
-def _tls_context(broker: BrokerSettings) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=broker.ca_file)
-    except OSError as error:
-        raise WildsiftError(
-            f"Cannot use {broker.ca_file}: {error}. Set broker.ca_file to a PEM certificate."
-        ) from error

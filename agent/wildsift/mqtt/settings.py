@@ -23,6 +23,8 @@ class BrokerSettings(Section):
     password: SecretStr | None = None
     password_file: SettingPath | None = None
     ca_file: SettingPath | None = None
+    cert_file: SettingPath | None = None
+    key_file: SettingPath | None = None
     allow_plain: bool = False
 
     @field_validator("url")
@@ -43,6 +45,14 @@ class BrokerSettings(Section):
                 f"{self.url} would send pictures and passwords unencrypted;"
                 " use mqtts:// or set broker.allow_plain = true"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _check_certificate(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise ValueError("broker.key_file needs its certificate as broker.cert_file")
+        if self.cert_file and not self.tls:
+            raise ValueError("broker.cert_file needs a broker.url with mqtts://")
         return self
 
     @property

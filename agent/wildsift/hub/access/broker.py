@@ -1,9 +1,12 @@
 """The hub's own Mosquitto, which it runs when no other broker is set."""
 
+import errno
 import logging
 import os
+import re
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -14,6 +17,9 @@ from wildsift.hub.settings import HubSettings
 from wildsift.mqtt.settings import BrokerSettings
 
 log = logging.getLogger(__name__)
+
+
+APPARMOR_PROFILE = Path("/etc/apparmor.d/mosquitto")  # Ubuntu ships it.
 
 
 def lacks_broker(settings: HubSettings) -> bool:
@@ -41,14 +47,33 @@ def run_mosquitto(state: Path, stop: threading.Event) -> None:
         try:
             while not stop.wait(0.5):
                 if process.poll() is not None:
-                    raise WildsiftError(
-                        "Mosquitto stopped, and says why above. If its port is in use, stop the"
-                        " other broker or set broker.url to it."
-                    )
+                    raise WildsiftError(f"Mosquitto stopped, and says why above. {_cure(folder)}")
                 if logins != (logins := _logins(folder)):
                     process.send_signal(signal.SIGHUP)  # It also drops those who no longer pass.
         finally:
             process.terminate()
+
+
+def _cure(folder: Path) -> str:
+    listener = re.search(r"(?m)^listener (\d+)", (folder / "mosquitto.conf").read_text())
+    if listener and _is_taken(int(listener[1])):
+        return f"Its port {listener[1]} is in use: stop the other broker or set broker.url to it."
+    if APPARMOR_PROFILE.exists():
+        local = APPARMOR_PROFILE.parent / "local" / APPARMOR_PROFILE.name
+        return (
+            f'AppArmor may keep it from its files. Add the line "{folder.resolve()}/**" r, (with'
+            f" its quotes and comma) to {local}, then run:"
+            f" sudo apparmor_parser -r {APPARMOR_PROFILE}"
+        )
+    return f"Check the files in {folder}."
+
+
+def _is_taken(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        return error.errno == errno.EADDRINUSE
+    return False
 
 
 def _logins(folder: Path) -> bytes:
