@@ -31,7 +31,7 @@ test: .venv/installed-dev
 
 # SQL stands only with the two databases, their outbox, and the modules with a scratch file or cache.
 SQL := \b(SELECT|INSERT|UPDATE|DELETE|CREATE|PRAGMA|WHERE|JOIN|ORDER BY) |\.execute(many|script)?\(
-SQL_HOMES := (station|hub)/db/|(mqtt/(outbox|schema)|system/(database|scratch)|offline/runner|formats/(read/(labels|annotations)|write/dataset))\.py
+SQL_HOMES := (station|hub)/db/|(mqtt/(outbox|schema)|system/(database|scratch)|offline/runner|formats/(read/((coco_|camtrap_)?labels|finder|annotations)|write/dataset))\.py
 check: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -38,6 +38,8 @@ def read(card, text, name="labels.csv"):
         CLEAN.replace("a.jpg", "A.JPG").replace("é", "e\u0301"),
         "Labels, spring\n\n" + CLEAN.replace("\n", "\n,\n\n"),
         CLEAN + CLEAN,
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN + "south/a.jpg,\n",
     ],
 )
@@ -58,7 +60,6 @@ def test_files_as_people_save_them_equal_a_clean_one(card, text):
         ("file,label,Label\n", "two columns named label"),
         ("file,label\n", "holds no labels"),
         ("", "no column named file"),
-        (CLEAN.encode("utf-16"), "CSV UTF-8"),
     ],
 )
 def test_a_fault_is_named_with_its_row(card, text, message):
@@ -93,8 +94,8 @@ def test_coco_categories_are_species_and_an_animal_outranks_a_person(card):
         "annotations": [{"image_id": i, "category_id": c} for i, c in [(1, 1), (1, 2), (2, 0)]],
     }
     assert read(card, json.dumps(coco), "labels.json") == [
-        (card / "north/a.jpg", "animal", 1, "7", "s", ("Red fox",)),
-        (card / "south/a.jpg", "empty", 2, None, None, ()),
+        (card / "north/a.jpg", "animal", 1, "7", "s", ("Red fox",), None),
+        (card / "south/a.jpg", "empty", 2, None, None, (), None),
     ]
     with pytest.raises(WildsiftError, match=r"not COCO Camera Traps JSON \(categories"):
         read(card, '{"images": []}', "labels.json")

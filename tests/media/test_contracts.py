@@ -48,7 +48,7 @@ def medium(request):
 def test_a_medium_knows_its_files(medium, tmp_path):
     path = SAMPLES[medium.name](tmp_path, 1).path
     assert [one for one in MEDIA.values() if path.suffix in one.suffixes] == [medium]
-    assert medium.capture_time(path).replace(tzinfo=None) == TAKEN
+    assert medium.capture_time(path).taken.replace(tzinfo=None) == TAKEN
     assert medium.tasks
     assert set(medium.tasks) <= set(get_args(Task))
     assert medium.discards == ("empties" in medium.tasks)

@@ -17,7 +17,9 @@ def classify(
     out: Annotated[Path, typer.Option(help="The file to write.")],
     labels: Annotated[
         Path | None,
-        typer.Option(help="CSV of file,label or COCO JSON. Without it, every frame is kept."),
+        typer.Option(
+            help="A table, COCO JSON, Camtrap DP or sorted folder. Without it, every frame is kept."
+        ),
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A station's settings to follow.")] = None,
     method: options.MethodOption = None,
@@ -36,7 +38,7 @@ def classify(
 ) -> None:
     """Sift a folder as a station would. Moves nothing; resumes if interrupted."""
     from wildsift.station.settings import StationSettings
-    from wildsift.system.folders import medium_of
+    from wildsift.system.folders import medium_of, unread_summary
     from wildsift.system.settings import load_settings
     from wildsift.system.tables import save_csv
 
@@ -45,7 +47,7 @@ def classify(
     models = {"model": model, "sound_model": model, "sound_recipe": sound_recipe}
     settings = load_settings(StationSettings, config, flags | models)
     _check_arguments(folder, out, settings.labels, format)
-    if medium_of(folder) == "sound":
+    if (medium := medium_of(folder)) == "sound":
         from wildsift.offline.classify.sound import classify_recordings
 
         if region:
@@ -57,11 +59,19 @@ def classify(
         regions = [[camera.strip() for camera in names.split(",")] for names in region or []]
         result = classify_pictures(folder, settings, regions)
     if format:
-        export_records(format, result.records, settings.deployments, deployments, project, out)
+        export_records(
+            format,
+            result.records,
+            settings.deployments,
+            deployments,
+            project,
+            out,
+            may_be_empty=True,
+        )
     else:
         save_csv(out, result.columns, result.rows)
         print(f"Wrote {len(result.rows):,} rows to {out}.")
-    print(*result.summary, sep="\n")
+    print(*result.summary, *unread_summary(folder, medium), sep="\n")
 
 
 def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:

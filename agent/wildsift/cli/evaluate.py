@@ -48,6 +48,7 @@ def evaluate(
 ) -> None:
     """Measure on your labels how fast each method learns."""
     from wildsift.formats.read.annotations import are_of_sound
+    from wildsift.system.folders import unread_summary
 
     methods = _choices("method", method, Method) or ["default", "paper"]
     strategies = _choices("strategy", strategy, Strategy)
@@ -77,6 +78,10 @@ def evaluate(
         plan = Plan(methods, strategies, runs, queries or 150, seed, lone, by_subfolder)
         result = evaluate_pictures(labels, folder, plan, model, megadetector, threshold)
         lines = write_report(result, out)
+    lines = [
+        *lines,
+        *(unread_summary(folder, "sound" if of_sound else "picture") if folder else ()),
+    ]
     print(*lines, "", f"The report is {out / 'report.html'}.", sep="\n")
 
 

@@ -93,6 +93,7 @@ def export_records(
     deployments_file: Path | None,
     project_file: Path | None,
     out: Path,
+    may_be_empty: bool = False,
 ) -> None:
     from wildsift.formats.read.deployments import read_deployments
     from wildsift.formats.read.project import Project
@@ -106,7 +107,7 @@ def export_records(
         deployments = read_deployments(deployments_file, deployments)
     project = load_settings(Project, project_file, {})
     try:
-        summary = write_export(format, records, deployments, project, out)
+        summary = write_export(format, records, deployments, project, out, may_be_empty)
     except MissingFactsError as error:
         raise WildsiftError(
             f"{error} They go in the files of --project and --deployments."

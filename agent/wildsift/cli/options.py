@@ -7,7 +7,7 @@ import typer
 
 from wildsift.core.terms import Method, Strategy
 
-FOLDER_HELP = "A camera's folder, or a recorder's if it holds only recordings."
+FOLDER_HELP = "A camera's folder, or a recorder's if it holds mostly recordings."
 
 Folders = Annotated[list[Path] | None, typer.Argument(metavar="FOLDER", help=FOLDER_HELP)]
 Config = Annotated[Path | None, typer.Option(help="The station's TOML settings.")]

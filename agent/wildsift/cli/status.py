@@ -12,6 +12,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.hub.db.schema import FILE as HUB_FILE
 from wildsift.hub.fleet import words
 from wildsift.station.db.schema import FILE as STATION_FILE
+from wildsift.system.folders import list_kinds
 from wildsift.system.paths import existing_state
 
 app = typer.Typer()
@@ -55,7 +56,7 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
         "empty_in_folder": "Empty, not moved",
         "deleted": "Deleted",
         "unreadable": "Unreadable, kept",
-        "other_files": "Other files, left alone",
+        "file_times": "With only the file's time",
         "backlog": "Files waiting",
         "open_questions": "Open questions",
         "bytes_today": "Bytes on the link today",
@@ -63,6 +64,8 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
     for key, title in (always | if_any).items():
         if key in always or status[key]:
             yield f"{title:<26}{status[key]:>12,}"
+    if status["unread"]:
+        yield f"Not read, and left alone: {list_kinds(status['unread'])}."
     for model in status["models"]:
         yield ""
         yield (

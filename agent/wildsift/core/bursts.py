@@ -1,7 +1,7 @@
 """Frames of one camera that were taken in one go."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 GAP_S = 10.0
@@ -15,9 +15,15 @@ def seconds(taken: datetime) -> float:
     return (taken if taken.tzinfo else taken.replace(tzinfo=UTC)).timestamp()
 
 
-def group_bursts(times: Sequence[float], gap: float = GAP_S) -> list[list[int]]:
-    """Indices into `times`, burst by burst in time order. Untrustworthy times give lone frames."""
-    repeats = Counter(times)
+def group_bursts(
+    times: Sequence[float], gap: float = GAP_S, file_times: Collection[int] = ()
+) -> list[list[int]]:
+    """Indices into `times`, burst by burst in time order. Untrustworthy times give lone frames.
+
+    Those at the indices `file_times` are only the files' times, which a copy makes all alike.
+    """
+    timed = [index for index in range(len(times)) if index not in file_times]
+    repeats = Counter(times[index] for index in timed)
 
     def trusted(time: float) -> bool:
         return time > _EARLIEST_S and repeats[time] <= MAX_FRAMES  # More is a stuck clock.
@@ -28,9 +34,9 @@ def group_bursts(times: Sequence[float], gap: float = GAP_S) -> list[list[int]]:
         return fits and gap > 0 and time - last <= gap and trusted(time) and trusted(last)
 
     bursts: list[list[int]] = []
-    for index in sorted(range(len(times)), key=times.__getitem__):
+    for index in sorted(timed, key=times.__getitem__):
         if bursts and joins(bursts[-1], times[index]):
             bursts[-1].append(index)
         else:
             bursts.append([index])
-    return bursts
+    return sorted(bursts + [[index] for index in sorted(file_times)], key=lambda b: times[b[0]])

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from wildsift.core.terms import Label, Light, Medium, Place, Verdict
+from wildsift.core.terms import Label, Light, Medium, Place, TimeSource, Verdict
 
 FrameId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
@@ -34,6 +34,8 @@ class Record(BaseModel):
     light: Light | None = None
     burst: Count  # Unique within a station. The segments of a recording share one.
     taken: datetime  # Without an offset it is the camera's own clock, uncorrected.
+    time_source: TimeSource | None = None  # None: unknown, as from version 0.1.0.
+    content: FrameId | None = None  # The file's SHA-256 since its tags were edited.
     size: Count = 0
     width: Count = 0
     height: Count = 0

@@ -12,6 +12,9 @@ Strategy = Literal["emoc", "random", "entropy", "typiclust", "badge"]
 Label = Literal["empty", "animal", "person", "vehicle", "unsure"]
 Verdict = Literal["keep", "empty", "unreadable"]
 
+# Where a capture time came from. "file" is only when the file was written, often by a copy.
+TimeSource = Literal["metadata", "name", "file"]
+
 # Where a frame's file is. "gone" means that something other than wildsift removed it.
 Place = Literal["folder", "quarantine", "deleted", "gone"]
 

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from datetime import datetime
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from wildsift.core.terms import Medium, Task
+from wildsift.media.times import CaptureTime
 from wildsift.system.folders import SUFFIXES
 
 Box = tuple[float, float, float, float]  # x, y, width and height, in shares of the frame.
@@ -71,8 +71,8 @@ class MediaType(ABC):
         return SUFFIXES[self.name]
 
     @abstractmethod
-    def capture_time(self, path: Path) -> datetime:
-        """Without an offset, it is on the device's own clock."""
+    def capture_time(self, path: Path) -> CaptureTime:
+        """From its metadata, else its name, else the file system: see `times.best_time`."""
 
     @abstractmethod
     def load_embedder(

@@ -156,6 +156,8 @@ class Health(Json):
     quarantined: Count = 0
     backlog: Count = 0
     open_questions: Count = 0
+    file_times: Count = 0  # Files without a capture time.
+    unread: Annotated[dict[Name, Count], Field(max_length=50)] = {}  # Other files, by kind.
     models: Count = 0
     models_discarding: Count = 0
     free_bytes: Count | None = None

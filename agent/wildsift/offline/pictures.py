@@ -13,7 +13,7 @@ import numpy as np
 
 from wildsift.core.bursts import GAP_S, group_bursts, seconds
 from wildsift.core.errors import UnreadableError, WildsiftError
-from wildsift.core.terms import Light, Method
+from wildsift.core.terms import Light, Method, TimeSource
 from wildsift.media.picture.cues import HISTORY, PastFrame, describe_burst, recipe_id
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import PictureEmbedder
@@ -30,11 +30,13 @@ _AHEAD = 24  # Pictures, so that no thread waits while a burst's cues are comput
 class Shot(NamedTuple):
     path: Path
     taken: datetime
+    time_source: TimeSource
 
 
 class Frame(NamedTuple):
     path: Path
     taken: datetime
+    time_source: TimeSource
     camera: str
     burst: int  # Unique across cameras.
     content: Content
@@ -50,18 +52,20 @@ def embed_folder(
     per_subfolder: bool = False,
     gap: float = GAP_S,
     model: Path | None = None,
+    hidden: Iterable[Path] = (),
 ) -> Iterator[Frame]:
-    """Every picture in the folder, by camera and time."""
+    """Every picture in the folder, and those `hidden` in it, by camera and time."""
     files = defaultdict(list)
-    for path in media_files(folder):
+    for path in [*media_files(folder), *hidden]:
         files[camera_of(folder, path.relative_to(folder), per_subfolder)].append(path)
     return embed_cameras({name: bursts_of(files[name], gap) for name in files}, methods, model)
 
 
 def bursts_of(files: Sequence[Path], gap: float = GAP_S) -> list[list[Shot]]:
-    shots = [Shot(path, time_of(path, "picture")) for path in files]
+    shots = [Shot(path, *time_of(path, "picture")) for path in files]
     times = [seconds(shot.taken) for shot in shots]
-    return [[shots[index] for index in burst] for burst in group_bursts(times, gap)]
+    file_times = {at for at, shot in enumerate(shots) if shot.time_source == "file"}
+    return [[shots[index] for index in burst] for burst in group_bursts(times, gap, file_times)]
 
 
 def embed_cameras(

@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from wildsift.core.terms import DAY, Light, Medium
 from wildsift.media.base import Embedder
 from wildsift.media.registry import MEDIA
+from wildsift.media.times import CaptureTime
 from wildsift.system.database import open_database
 from wildsift.system.paths import cache_folder
 
-_DECODER_EDITION = 2  # Raise it when the same file gets another flaw, to outdate the cache.
+_DECODER_EDITION = 3  # Raise it when the same file decodes otherwise, to outdate the cache.
 _KEPT_S = 90 * DAY
 _COMMIT_EVERY_S = 2.0
 _SCHEMA = """
@@ -146,11 +147,11 @@ def cache_key(context: str | bytes, paths: Iterable[Path]) -> bytes:
     return hashlib.sha256(ascii(inputs).encode()).digest()
 
 
-def time_of(path: Path, medium: Medium) -> datetime:
+def time_of(path: Path, medium: Medium) -> CaptureTime:
     try:
         return MEDIA[medium].capture_time(path)
     except OSError:  # It is gone, and will be reported as unreadable.
-        return datetime.fromtimestamp(0, UTC)
+        return CaptureTime(datetime.fromtimestamp(0, UTC), "file")
 
 
 def _stamp(path: Path) -> tuple[int, int, bool] | None:

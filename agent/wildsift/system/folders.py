@@ -1,7 +1,8 @@
 """Which files in a folder are pictures or recordings, and which camera took them."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePath
 
 from wildsift.core.errors import WildsiftError
@@ -12,6 +13,41 @@ SOUND_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".mp3"})
 SUFFIXES: dict[Medium, frozenset[str]] = {"picture": PICTURE_SUFFIXES, "sound": SOUND_SUFFIXES}
 
 QUARANTINE = ".wildsift-quarantine"  # Hidden, so no walk enters it.
+
+# What a NAS or an operating system keeps beside the user's files, in lower case.
+_SYSTEM_FOLDERS = frozenset(
+    {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "__macosx", "lost+found"}
+    | {"$recycle.bin", "recycler", "system volume information", "network trash folder"}
+)
+_MAX_KINDS = 12
+
+
+def is_skipped(name: str) -> bool:
+    """Hidden files and folders, thumbnails and recycle bins."""
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
+
+
+class Unread(Counter[str]):
+    """What a folder holds besides the files that are read, by kind."""
+
+    def add_file(self, name: str) -> None:
+        suffix = readable(os.path.splitext(name)[1].lower())
+        self[suffix if 1 < len(suffix) <= 12 else "other"] += 1
+
+    def add_skipped(self, entry: os.DirEntry[str]) -> None:
+        if entry.name.lower() in _SYSTEM_FOLDERS:
+            self[f"{entry.name} folder"] += 1
+        elif not entry.name.startswith(".wildsift"):
+            self["hidden" if entry.name.startswith(".") else "link or device"] += 1
+
+    def brief(self) -> dict[str, int]:
+        """The commonest kinds first, and few enough for a message."""
+        kinds = Counter(dict(self.most_common(_MAX_KINDS)))
+        return dict(kinds + Counter(other=self.total() - kinds.total()))
+
+
+def list_kinds(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
 
 
 def check_folder(folder: Path) -> None:
@@ -29,7 +65,7 @@ def walk(
     on_error: Callable[[OSError], None] | None = None,
     on_skip: Callable[[os.DirEntry[str]], None] = lambda _: None,
 ) -> Iterator[os.DirEntry[str]]:
-    """Every regular file below `folder`, in no order, but for hidden ones and symlinks.
+    """Every regular file below `folder`, in no order, but for skipped ones and symlinks.
 
     A link that stays inside leads to a file that is found anyway; one that leads out is
     not the camera's. A folder that cannot be listed raises, unless `on_error` takes it.
@@ -39,7 +75,7 @@ def walk(
         try:
             with os.scandir(folders.pop()) as entries:
                 for entry in entries:
-                    if entry.name.startswith(".") or entry.name == "lost+found":
+                    if is_skipped(entry.name):
                         on_skip(entry)
                     elif entry.is_file(follow_symlinks=False):
                         yield entry
@@ -59,16 +95,32 @@ def media_files(folder: Path, medium: Medium = "picture") -> list[Path]:
     return sorted(Path(entry.path) for entry in walk(folder) if is_medium(entry.name, medium))
 
 
+def unread_summary(folder: Path, medium: Medium) -> list[str]:
+    """A line for a command's summary, unless every file is read."""
+    unread = Unread()
+    for entry in walk(folder, lambda _: unread.update(["closed folder"]), unread.add_skipped):
+        if not is_medium(entry.name, medium):
+            unread.add_file(entry.name)
+    return [f"Not read in {readable(folder.name)}: {list_kinds(unread.brief())}."] if unread else []
+
+
 def medium_of(folder: Path) -> Medium:
-    """A folder with recordings and no pictures is a recorder's."""
+    """A recorder's has no more pictures than recordings, not counting spectrograms."""
     check_folder(folder)
-    medium: Medium = "picture"
+    recordings = pictures = 0
     for entry in walk(folder, on_error=lambda _: None):
-        if is_medium(entry.name, "picture"):
-            return "picture"
         if is_medium(entry.name, "sound"):
-            medium = "sound"
-    return medium
+            recordings += 1
+        elif is_medium(entry.name, "picture"):
+            pictures += not (entry.name.lower().endswith(".png") and _is_spectrogram(entry.path))
+    return "sound" if recordings and recordings >= pictures else "picture"
+
+
+def _is_spectrogram(path: str) -> bool:
+    """It is named after a recording, as dawn.mp3.png or dawn.png."""
+    stem = os.path.splitext(path)[0]
+    suffixes = (*SOUND_SUFFIXES, *map(str.upper, SOUND_SUFFIXES))
+    return is_medium(stem, "sound") or any(os.path.exists(stem + suffix) for suffix in suffixes)
 
 
 def camera_folder(relative: PurePath, per_subfolder: bool) -> str:

@@ -9,7 +9,8 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from wildsift.core.errors import UnreadableError
-from wildsift.media.picture.decode import MAX_FILE_BYTES, capture_time, decode, read_picture
+from wildsift.media.picture.decode import MAX_FILE_BYTES, decode, read_picture
+from wildsift.media.picture.exif import capture_time
 from wildsift.system.folders import media_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image", "ignore:Corrupt EXIF")
@@ -243,7 +244,7 @@ def test_capture_time(tmp_path, format, tags, expected):
         table[ExifTags.Base[name]] = value
     SCENE.reduce(20).save(path, format, exif=exif.tobytes())
     os.utime(path, (0, FILE_TIME.timestamp()))
-    assert capture_time(path) == expected
+    assert capture_time(path).taken == expected
 
 
 def test_bad_content_has_the_time_of_its_file(tmp_path):
@@ -251,10 +252,10 @@ def test_bad_content_has_the_time_of_its_file(tmp_path):
     for content in (b"", b"\xff\xd8\xff\xe1\x00\x10Exif\0\0II*\0\xff\xff\xff\xff"):
         path.write_bytes(content)
         os.utime(path, (0, FILE_TIME.timestamp()))
-        assert capture_time(path) == FILE_TIME
+        assert capture_time(path).taken == FILE_TIME
 
 
 def test_every_make_has_its_exif_time(data):
-    times = [capture_time(path) for path in media_files(data / "cameras", "picture")]
+    times = [capture_time(path).taken for path in media_files(data / "cameras", "picture")]
     assert times[0] == datetime(2012, 5, 6, 0, 45, 33)
     assert all(time.tzinfo is None for time in times)

@@ -7,7 +7,7 @@ import pytest
 from testkit.support import wait_for
 from wildsift.core.bursts import group_bursts, seconds
 from wildsift.demo.simulator import BACKLOG_BURSTS, FRAMES_A_BURST, draw_burst, simulate_camera
-from wildsift.media.picture.decode import capture_time
+from wildsift.media.picture.exif import capture_time
 from wildsift.system.folders import media_files
 
 START = datetime(2025, 6, 1, 12)
@@ -43,6 +43,6 @@ def test_the_camera_writes_a_backlog_of_past_bursts_and_stops(tmp_path):
     finally:
         stop.set()
         camera.join()
-    times = [capture_time(path) for path in tmp_path.iterdir()]
+    times = [capture_time(path).taken for path in tmp_path.iterdir()]
     assert max(times) < datetime.now()
     assert {len(burst) for burst in group_bursts([*map(seconds, times)])} == {FRAMES_A_BURST}

@@ -11,8 +11,8 @@ from PIL import Image
 
 from wildsift.core.errors import UnreadableError
 from wildsift.media.sound.clip import clip
-from wildsift.media.sound.decode import start_time
 from wildsift.media.sound.embedder import SoundEmbedder, segment_starts
+from wildsift.media.sound.headers import start_time
 
 # In place of a model: a segment's vector is its strongest frequency.
 PITCH = SimpleNamespace(
@@ -88,7 +88,7 @@ def test_a_tagged_mp3_that_states_no_length_is_whole(tmp_path):
 def test_junk_is_unreadable(tmp_path, content):
     (path := tmp_path / "20240501_053000.wav").write_bytes(content)
     assert until_damage(path, "Not a readable") == []
-    assert start_time(path) == datetime(2024, 5, 1, 5, 30)
+    assert start_time(path).taken == datetime(2024, 5, 1, 5, 30)
 
 
 def test_an_absurd_rate_is_refused_before_it_is_resampled(tmp_path):
@@ -125,7 +125,7 @@ def test_start_time(tmp_path, name, zone, expected):
             file.comment = f"Recorded at 05:30:00 01/05/2024 ({zone}) by AudioMoth 24F319."
         file.write(np.zeros(100))
     os.utime(path, (1e9, 1e9))
-    assert start_time(path).isoformat() == (
+    assert start_time(path).taken.isoformat() == (
         expected or datetime.fromtimestamp(1e9, UTC).isoformat()
     )
 

@@ -1,5 +1,6 @@
-"""Species that people noted in recordings: a CSV, a Raven selection table or a folder of those."""
+"""Species that people noted in recordings: tables, Audacity tracks, or a folder of those."""
 
+import logging
 import math
 import os
 import pickle
@@ -13,10 +14,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wildsift.core.errors import WildsiftError
-from wildsift.formats.read.labels import FileFinder
+from wildsift.formats.read.camtrap_labels import is_camtrap
+from wildsift.formats.read.finder import FileFinder
+from wildsift.formats.read.species_folders import sorted_files
+from wildsift.formats.read.statements import Remarks
 from wildsift.system.folders import SOUND_SUFFIXES, is_medium, media_files, walk
 from wildsift.system.scratch import scratch_database
-from wildsift.system.tables import open_text, read_table
+from wildsift.system.tables import first_rows, open_text, read_table
+
+log = logging.getLogger(__name__)
 
 _COLUMNS = {
     "file": ["begin_path", "begin_file", "filename", "file_name", "filepath", "path", "recording"],
@@ -31,6 +37,7 @@ _NO_BIRD = {"no bird", "no birds", "nocall", "empty", "none", "noise", "backgrou
 _UNNAMED = {"", "unknown", "unsure", "unidentified", "na", "n a", "animal", "bird", "person"}
 _RECORDING = re.compile(rf"({'|'.join(map(re.escape, SOUND_SUFFIXES))})[ \"]*([,;|\t\n]|$)")
 _SECONDS = re.compile(r"\+?((\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?)( ?s)?")
+_AUDACITY = re.compile(r"\s*\d+([.,]\d+)? *\t *\d+([.,]\d+)? *(\t|\n|$)")
 _MAX_CELL = 255
 
 
@@ -46,12 +53,14 @@ Notes = dict[Path, list[Note]]  # By recording.
 
 
 def are_of_sound(labels: Path) -> bool:
-    """Whether these are Raven tables, or a table that names recordings."""
+    """Whether these are Raven tables or Audacity tracks, or name or hold recordings."""
     if labels.is_dir():
-        return True
-    with open_text(labels) as file:
-        head = file.read(10_000).casefold()
-    return "begin time (s)" in head or bool(_RECORDING.search(head))
+        names = (entry.name for entry in walk(labels))
+        return not (is_camtrap(labels) or any(is_medium(name, "picture") for name in names))
+    if labels.suffix.lower() == ".zip":
+        return False
+    head = first_rows(labels).casefold()
+    return "begin time (s)" in head or bool(_RECORDING.search(head) or _AUDACITY.match(head))
 
 
 def read_notes(labels: Path, folder: Path | None = None) -> Notes:
@@ -64,14 +73,16 @@ def iter_notes(labels: Path, folder: Path | None = None) -> Iterator[tuple[Path,
     All tables are checked before the first recording comes, and memory does not grow with them.
     """
     if labels.is_dir():
-        tables = sorted(Path(entry.path) for entry in walk(labels) if _is_raven(entry.name))
+        texts = (Path(entry.path) for entry in walk(labels) if entry.name.lower().endswith(".txt"))
+        tables = sorted(text for text in texts if _is_raven(text.name) or _is_audacity(text))
     else:
         tables = [labels]
     recordings = Recordings(folder, labels if labels.is_dir() else labels.parent)
+    read = chain.from_iterable(_read(table, recordings) for table in tables)
     schema = "CREATE TABLE notes (recording, note); CREATE INDEX grouped ON notes (recording)"
     with scratch_database(schema) as db:
         any_named = False
-        for recording, note in chain.from_iterable(_read(table, recordings) for table in tables):
+        for recording, note in read if tables else _read_folders(labels):
             db.execute("INSERT INTO notes VALUES (?, ?)", (bytes(recording), pickle.dumps(note)))
             any_named |= note.species is not None
         if not db.total_changes:
@@ -143,7 +154,8 @@ class Recordings:
         if len(found := self._by_name.get(key.casefold(), set())) != 1:
             raise WildsiftError(
                 f"{where}: there is {'more than one' if found else 'no'} recording {name!r} in "
-                f"{self._finders[0].root}. Give its path in a column named file."
+                f"{self._finders[0].root}. Name the table after it,"
+                " or give its path in a column named file."
             )
         return next(iter(found))
 
@@ -160,7 +172,41 @@ def _is_raven(name: str) -> bool:
     return name.casefold().endswith(".txt") and "selection" in name.casefold()
 
 
+def _is_audacity(table: Path) -> bool:
+    return table.suffix.lower() == ".txt" and bool(_AUDACITY.match(first_rows(table)))
+
+
+def _read_audacity(track: Path) -> Iterator[Note]:
+    with open_text(track) as file:
+        for number, line in enumerate(file, 1):
+            start, end, name, score, *_ = (cell.strip() for cell in f"{line}\t\t\t".split("\t"))
+            where = f"{track} row {number}"
+            if not line.strip() or start == "\\":  # That row has the frequencies of the one above.
+                continue
+            if _SECONDS.fullmatch(score):
+                raise WildsiftError(
+                    f"{where} has a score, so it is a model's guess."
+                    " Check the track in Audacity and export it from there."
+                )
+            span = _span({"start_s": start, "end_s": end or start}, where)
+            yield Note(where, *span, _species(name[:_MAX_CELL], timed=True))
+
+
+def _read_folders(root: Path) -> Iterator[tuple[Path, Note]]:
+    """Each recording holds its folder's species throughout."""
+    remarks = Remarks()
+    for path, name in sorted_files(root, "sound", remarks):
+        remarks.species.update((species := _species(name, timed=False)) or ())
+        yield Path(os.path.abspath(path)), Note(str(path), species=species)
+    for text in remarks:
+        log.warning("%s: %s", root.name, text)
+
+
 def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
+    if _is_audacity(table):
+        recording = recordings.of_table(table)
+        yield from ((recording, note) for note in _read_audacity(table))
+        return
     rows = read_table(table, ["species"], _COLUMNS)
     if not (first := next(rows, None)):
         if _is_raven(table.name):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, RootModel
 
 from wildsift.core.errors import WildsiftError
 from wildsift.formats.read.documents import Document
-from wildsift.formats.read.labels import FileFinder
+from wildsift.formats.read.finder import FileFinder
 
 _USUAL_THRESHOLD = 0.2  # MegaDetector v5's, for files that name none.
 

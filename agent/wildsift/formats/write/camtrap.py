@@ -89,7 +89,9 @@ def _deployments(dataset: Dataset) -> Iterator[Row]:
             "longitude": deployment.longitude,
             "deploymentStart": _stamp(dataset.clocks[camera].start),
             "deploymentEnd": _stamp(dataset.clocks[camera].end),
-            "timestampIssues": "true" if dataset.outside[camera] else None,
+            "timestampIssues": "true"
+            if dataset.outside[camera] or dataset.file_times[camera]
+            else None,
             "deploymentComments": f"Clock corrected by {correction:+.0f} s."
             if correction
             else None,
@@ -101,6 +103,8 @@ def _media(dataset: Dataset) -> Iterator[Row]:
         record = entry.record
         name = posixpath.basename(record.file)
         comments = [] if record.place == "folder" else [f"stored: {record.place}"]
+        if record.time_source == "file":
+            comments.append("timestamp is only the file's")
         if not entry.in_deployment:
             comments.append("taken outside the deployment")
         yield {

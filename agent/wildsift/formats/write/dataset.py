@@ -74,6 +74,7 @@ class Entry:
             "decider": self.decider,
             "verdict": self.record.verdict,
             "stored": self.record.place,
+            "time_source": self.record.time_source,
         }
 
 
@@ -93,6 +94,7 @@ class Dataset:
         self.left_out: Counter[str] = Counter()  # Those of a medium that the format cannot hold.
         self.without_offset: set[str] = set()  # Cameras, known after one pass.
         self.outside: Counter[str] = Counter()  # Records outside the deployment, likewise.
+        self.file_times: Counter[str] = Counter()  # Records without a capture time.
         self._species: set[str] = set()
         self._db = sqlite3.connect(scratch)
         self._db.executescript(_SCHEMA)
@@ -143,6 +145,8 @@ class Dataset:
                 self.left_out[record.camera] += 1
                 continue
             self.counts[record.camera] += 1
+            if record.time_source == "file":
+                self.file_times[record.camera] += 1
             if record.label == "animal":
                 self._species.update(record.species)
             yield (

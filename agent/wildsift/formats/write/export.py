@@ -54,6 +54,7 @@ def write_export(
     deployments: Mapping[str, Deployment],
     project: Project,
     out: Path,
+    may_be_empty: bool = False,
 ) -> Summary:
     """Whatever is at `out` is replaced only once the whole export is on disk."""
     chosen = find_format(format)
@@ -68,7 +69,8 @@ def write_export(
             staged = Path(scratch, f"export{out.suffix}")
             spool = Path(scratch, "records")
             with closing(Dataset(records, chosen.media, deployments, project, spool)) as dataset:
-                if not dataset.counts:
+                is_table = chosen.write in (write_table, write_raven)
+                if not dataset.counts and (dataset.left_out or not (may_be_empty and is_table)):
                     raise WildsiftError(_nothing_to_export(chosen, dataset))
                 chosen.write(dataset, staged)
             _publish(staged, out)
@@ -103,7 +105,9 @@ def _nothing_to_export(chosen: Format, dataset: Dataset) -> str:
 
 
 def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) -> Iterator[str]:
-    if unused := given.keys() - dataset.counts.keys() - dataset.left_out.keys():
+    if dataset.counts and (
+        unused := given.keys() - dataset.counts.keys() - dataset.left_out.keys()
+    ):
         bare = dataset.counts.keys() - given.keys()
         yield (
             f"The deployment of {_some(unused)} is unused, as no record has that camera:"
@@ -118,6 +122,11 @@ def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) ->
         yield (
             f"Times of {_some(dataset.without_offset)} have no UTC offset:"
             " give the deployment's time_zone and start."
+        )
+    if dataset.file_times:
+        yield (
+            f"{dataset.file_times.total():,} records of {_some(dataset.file_times)} have no capture"
+            " time, only their file's, which may be when it was copied."
         )
     for camera, count in dataset.outside.items():
         yield (

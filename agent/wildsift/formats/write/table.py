@@ -10,6 +10,7 @@ COLUMNS = (
     *("camera", "file", "time", "camera_time", "start_s", "end_s", "burst", "light"),
     *("observation", "species", "probability", "decided_by", "decider", "label", "labelled_at"),
     *("p_animal", "verdict", "reason", "stored", "place", "latitude", "longitude", "frame"),
+    "time_source",
 )
 
 
@@ -48,6 +49,7 @@ def _rows(dataset: Dataset) -> Iterator[tuple[str | float | None, ...]]:
                 deployment.latitude,
                 deployment.longitude,
                 record.frame,
+                record.time_source,
             )
 
 

@@ -1,6 +1,7 @@
 """Pictures, clips and originals. They live in the database, so one commit covers them too."""
 
 import hashlib
+import json
 import re
 
 from wildsift.core.errors import WildsiftError
@@ -94,8 +95,9 @@ def _assemble(db: Database, frame: Frame) -> None:
     chunks = db.execute("SELECT payload FROM chunks WHERE frame_id = ? ORDER BY start", (frame.id,))
     original = b"".join(payload for (payload,) in chunks)
     db.execute("DELETE FROM chunks WHERE frame_id = ?", (frame.id,))
+    retagged = json.loads(frame.record).get("content")
     try:
-        if hashlib.sha256(original).hexdigest() != frame.frame:
+        if hashlib.sha256(original).hexdigest() not in (frame.frame, retagged):
             raise RefusedError("the file that came is not this frame")
         content_type("original", original)
     except RefusedError as error:

@@ -2,18 +2,16 @@
 
 import io
 import math
-import re
 import warnings
-from collections import ChainMap
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wildsift.core.errors import UnreadableError
+from wildsift.media.picture.exif import FORMATS, read_exif
 from wildsift.media.picture.extras import extra_content
 from wildsift.media.picture.jpeg import buffered_bytes, decode_jpeg
 from wildsift.media.picture.png import can_stream, decode_png
@@ -25,12 +23,6 @@ MAX_SIDE = 65_535  # As in JPEG.
 MAX_BUFFER_BYTES = 152_000_000  # For kinds that are in memory at full size while they are decoded.
 _MAX_SCALED_PIXELS = 6_000_000  # A long strip would otherwise stay at its full size.
 
-_FORMATS = ("JPEG", "PNG")  # Pillow opens MPO as JPEG.
-_TIME_TAGS = [
-    (ExifTags.Base.DateTimeOriginal, ExifTags.Base.OffsetTimeOriginal),
-    (ExifTags.Base.DateTimeDigitized, ExifTags.Base.OffsetTimeDigitized),
-    (ExifTags.Base.DateTime, ExifTags.Base.OffsetTime),
-]
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -66,22 +58,10 @@ def read_picture(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def capture_time(path: Path) -> datetime:
-    """The EXIF time, naive unless it has an offset. Failing that, the file's time in UTC."""
-    # Pillow raises errors of many kinds on bad content.
-    with suppress(Exception), Image.open(path, formats=_FORMATS) as image:
-        exif = _exif(image)
-        tags = ChainMap(exif.get_ifd(ExifTags.IFD.Exif), exif)
-        for time_tag, offset_tag in _TIME_TAGS:
-            if taken := _parse_time(str(tags.get(time_tag)), str(tags.get(offset_tag))):
-                return taken
-    return datetime.fromtimestamp(path.stat().st_mtime, UTC)
-
-
 def decode(data: bytes, side: int) -> Picture:
     """The picture with at least `side` pixels each way, if it has that many."""
     try:
-        original = Image.open(io.BytesIO(data), formats=_FORMATS)
+        original = Image.open(io.BytesIO(data), formats=FORMATS)
         _check_size(data, original)
         least = math.ceil(math.sqrt(original.width * original.height / _MAX_SCALED_PIXELS))
         if original.format == "PNG":
@@ -101,7 +81,7 @@ def decode(data: bytes, side: int) -> Picture:
 
     orientation = 1
     with suppress(Exception):
-        orientation = int(_exif(original).get(ExifTags.Base.Orientation, 1))
+        orientation = int(read_exif(original).get(ExifTags.Base.Orientation, 1))
     width, height = original.size
     if orientation in _TURNS:
         pixels = np.asarray(Image.fromarray(pixels).transpose(_TURNS[orientation]))
@@ -124,21 +104,3 @@ def _check_size(data: bytes, original: Image.Image) -> None:
 
 def _too_large(limit: int) -> UnreadableError:
     return UnreadableError(f"larger than the limit of {limit // 10**6} megapixels")
-
-
-def _exif(image: Image.Image) -> Image.Exif:
-    if image.format != "PNG":  # There getexif() would decode the pixels.
-        return image.getexif()
-    exif = Image.Exif()
-    exif.load(image.info.get("exif", b""))
-    return exif
-
-
-def _parse_time(time: str, offset: str) -> datetime | None:
-    try:
-        taken = datetime.strptime(" ".join(re.findall(r"\d+", time)[:6]), "%Y %m %d %H %M %S")
-    except ValueError:
-        return None
-    with suppress(ValueError):
-        return taken.replace(tzinfo=datetime.strptime(offset.strip("\0 "), "%z").tzinfo)
-    return taken

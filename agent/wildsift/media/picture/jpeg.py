@@ -46,6 +46,10 @@ def buffered_bytes(data: bytes, original: Image.Image) -> float:
     return float(2 * sum(sampling) / max(sampling))
 
 
+def coded_pixels(data: bytes) -> memoryview:
+    return memoryview(data)[slice(*_coded_span(data))]
+
+
 def end_of_jpeg(data: bytes, start: int = 0) -> int:
     """Where the picture that begins at `start` ends."""
     return min(_coded_span(data, start)[1] + len(_END), len(data))

@@ -2,14 +2,15 @@
 
 import hashlib
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.media.base import MediaType, Original, Parts
-from wildsift.media.picture.decode import capture_time, read_picture
+from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import InceptionEmbedder, PictureEmbedder
+from wildsift.media.picture.exif import capture_time
 from wildsift.media.picture.preview import preview, question_pictures
+from wildsift.media.times import CaptureTime
 from wildsift.models.cache import ensure_model
 
 DEFAULT_RECIPE = "inception-v3"
@@ -24,7 +25,7 @@ class PictureMedium(MediaType):
     discards = asks_one_per_burst = reports_every_frame = sends_originals = shows_comparison = True
     saved_part = "preview"
 
-    def capture_time(self, path: Path) -> datetime:
+    def capture_time(self, path: Path) -> CaptureTime:
         return capture_time(path)
 
     def load_embedder(self, recipe: str | None = None, file: Path | None = None) -> PictureEmbedder:

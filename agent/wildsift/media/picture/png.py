@@ -36,6 +36,10 @@ def can_stream(data: bytes) -> bool:
     return depth >= 8 and color_type in _MODES and not interlaced
 
 
+def coded_chunks(data: bytes) -> Iterator[memoryview]:
+    return (chunk[4:-4] for chunk in _chunks(data) if bytes(chunk[:4]) == b"IDAT")
+
+
 def end_of_png(data: bytes) -> int:
     return len(SIGNATURE) + sum(len(chunk) + 4 for chunk in _chunks(data))
 
@@ -82,7 +86,7 @@ def _streamed(data: bytes, original: Image.Image, rows: int) -> Iterator[Image.I
 def _inflate(data: bytes, size: int) -> Iterator[bytes]:
     """The coded rows, `size` bytes at a time."""
     inflater, piece = zlib.decompressobj(), bytearray()
-    for content in (chunk[4:-4] for chunk in _chunks(data) if bytes(chunk[:4]) == b"IDAT"):
+    for content in coded_chunks(data):
         for start in range(0, len(content), _BLOCK_BYTES):
             block = bytes(content[start : start + _BLOCK_BYTES])
             while not inflater.eof and (more := inflater.decompress(block, size - len(piece))):

@@ -1,11 +1,10 @@
-"""Recordings as mono samples, a block at a time, and when they began."""
+"""Recordings as mono samples, a block at a time."""
 
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +13,14 @@ import soxr
 from numpy.typing import NDArray
 
 from wildsift.core.errors import UnreadableError
+from wildsift.core.terms import DAY
+from wildsift.media.sound.headers import Silence, left_out_silences
 
 Samples = NDArray[np.float32]
 
 MIN_RATE, MAX_RATE = 1_000, 1_000_000
 _BLOCK_VALUES = 2**16
 
-_STAMP = re.compile(r"(?<!\d)(\d{8})[_$T-](\d{6})(?!\d)")  # AudioMoth and Song Meter.
-_HEX_STAMP = re.compile(r"[5-7][0-9A-F]{7}")  # Early AudioMoths: Unix time, from 2012 on.
-_AUDIOMOTH_ZONE = re.compile(r"\(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\) by AudioMoth")
 # libsndfile reads cut-off Ogg, WAV and RF64 files without complaint, but for a line in its log.
 _CUT_OFF = re.compile(
     r"lacks an end-of-stream bit|data : (?!4294967295)\d+ \(should be|count \d+ does not match"
@@ -30,42 +28,22 @@ _CUT_OFF = re.compile(
 _SLACK_BYTES = 2**14  # Tags and padding that may follow the sound.
 
 
-def start_time(path: Path) -> datetime:
-    """From the name, else the file's time. Without an offset it is the recorder's own clock."""
-    if stamp := _STAMP.search(path.stem):
-        with suppress(ValueError):
-            zone = _audiomoth_zone(path)
-            return datetime.fromisoformat(f"{stamp[1]}T{stamp[2]}{zone}")
-    changed = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    if _HEX_STAMP.fullmatch(path.stem) and (not path.stem.isdigit() or _audiomoth_zone(path)):
-        return datetime.fromtimestamp(int(path.stem, 16), UTC)
-    return changed
-
-
-def _audiomoth_zone(path: Path) -> str:
-    """The offset, such as +02:00, that an AudioMoth notes in its header."""
-    with suppress(UnreadableError), _open(path) as file:
-        if zone := _AUDIOMOTH_ZONE.search(file.comment):
-            return f"{zone[1] or '+'}{zone[2] or '':0>2}:{zone[3] or '00'}"
-    return ""
-
-
 def duration(path: Path) -> float:
     """Seconds, as the header has them."""
     with _open(path) as file:
-        return float(file.frames / file.samplerate)
+        return float((file.frames + _total(_silences(path, file))) / file.samplerate)
 
 
 def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
     """The whole recording. Damage raises UnreadableError after the sound that precedes it."""
     with _open(path) as file:
         resampler = soxr.ResampleStream(file.samplerate, rate, 1)
-        frames = 0
+        silences, frames = _silences(path, file), 0
         try:
-            for block in _mono_blocks(file):
+            for block in _expanded(file, silences):
                 frames += len(block)
                 yield resampler.resample_chunk(block)
-            flaw = _flaw(file, frames)
+            flaw = _flaw(file, frames - _total(silences))
         except soundfile.LibsndfileError:
             flaw = "is damaged or cut off"
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
@@ -78,8 +56,8 @@ def read_blocks(path: Path, rate: int) -> Iterator[Samples]:
 
 def read_span(path: Path, start_s: float, end_s: float, rate: int) -> Samples:
     with _open(path) as file:
-        file.seek(round(start_s * file.samplerate))
-        blocks = list(_mono_blocks(file, round((end_s - start_s) * file.samplerate)))
+        start, count = (round(s * file.samplerate) for s in (start_s, end_s - start_s))
+        blocks = list(_expanded(file, _silences(path, file), start, start + count))
         if not blocks:
             raise UnreadableError(f"The recording ends before {start_s:g} s. Was it replaced?")
         return np.asarray(soxr.resample(np.concatenate(blocks), file.samplerate, rate))
@@ -103,7 +81,36 @@ def _open(path: Path) -> Iterator[soundfile.SoundFile]:
             ) from error
 
 
-def _mono_blocks(file: soundfile.SoundFile, frames: int = sys.maxsize) -> Iterator[Samples]:
+def _silences(path: Path, file: soundfile.SoundFile) -> Sequence[Silence]:
+    if _total(silences := left_out_silences(path, file)) > DAY * file.samplerate:
+        raise UnreadableError(
+            "The recording's silences are over the limit of a day. Is it damaged?"
+        )
+    return silences
+
+
+def _total(silences: Sequence[Silence]) -> int:
+    return sum(silence.length for silence in silences)
+
+
+def _expanded(
+    file: soundfile.SoundFile, silences: Sequence[Silence], start: int = 0, end: int = sys.maxsize
+) -> Iterator[Samples]:
+    """The samples from `start` to `end`, counted with the silences put back in."""
+    stored = added = 0
+    for at, length in [*silences, Silence(sys.maxsize, 0)]:
+        first, last = max(start, stored + added), min(end, at + added)
+        if first < last:
+            if first - added != file.tell():
+                file.seek(first - added)
+            yield from _mono_blocks(file, last - first)
+        first, last = max(start, at + added), min(end, at + added + length)
+        for position in range(first, last, _BLOCK_VALUES):
+            yield np.zeros(min(_BLOCK_VALUES, last - position), np.float32)
+        stored, added = at, added + length
+
+
+def _mono_blocks(file: soundfile.SoundFile, frames: int) -> Iterator[Samples]:
     """So many frames or the rest, in blocks that are small however many channels there are."""
     size = min(file.samplerate, _BLOCK_VALUES // file.channels)
     while len(channels := file.read(min(size, frames), dtype="float32", always_2d=True)):

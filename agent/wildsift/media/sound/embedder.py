@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -70,6 +71,14 @@ class SoundEmbedder(Embedder[Path, Iterator[Segment]]):
         return np.concatenate([embeddings[at] for at in starts])
 
     def _run_window(self, window: Samples) -> Samples:
+        return self._run_sound(window) if window.any() else self._silence
+
+    @cached_property
+    def _silence(self) -> Samples:
+        """A triggered recording may hold hours of it."""
+        return self._run_sound(np.zeros(self._window, np.float32)).copy()
+
+    def _run_sound(self, window: Samples) -> Samples:
         if self._recipe.peak:
             window = window - window.mean()
             window *= self._recipe.peak / max(float(np.abs(window).max()), 1e-9)

@@ -3,13 +3,13 @@
 Its libraries are imported on first use, which spares a station of pictures their memory.
 """
 
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wildsift.core.errors import UnreadableError
 from wildsift.media.base import MediaType, Original, Parts
 from wildsift.media.sound.recipe import DEFAULT_RECIPE
+from wildsift.media.times import CaptureTime
 
 if TYPE_CHECKING:
     from wildsift.media.sound.embedder import SoundEmbedder
@@ -24,8 +24,8 @@ class SoundMedium(MediaType):
     discards = asks_one_per_burst = sends_originals = shows_comparison = False
     saved_part = "clip"
 
-    def capture_time(self, path: Path) -> datetime:
-        from wildsift.media.sound.decode import start_time
+    def capture_time(self, path: Path) -> CaptureTime:
+        from wildsift.media.sound.headers import start_time
 
         return start_time(path)
 

@@ -1,9 +1,11 @@
 """A whole card, decided as a station with the same labels and settings would. No file is moved."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wildsift.core.records import Record
+from wildsift.core.terms import TimeSource
 from wildsift.offline.runner import Content
 from wildsift.system.folders import camera_folder, readable
 
@@ -13,6 +15,13 @@ class Classified(NamedTuple):
     columns: tuple[str, ...]
     rows: list[list[object]]
     summary: list[str]
+
+
+def file_time_summary(sources: Iterable[TimeSource | None]) -> list[str]:
+    """A line for the summary, unless every file has a capture time."""
+    count = sum(source == "file" for source in sources)
+    line = f"Without a capture time: {count:,}. They get the file's time, which may be a copy's."
+    return [line] if count else []
 
 
 def record_of(content: Content, relative: Path, per_subfolder: bool, **facts: Any) -> Record:

@@ -15,10 +15,10 @@ from wildsift.core.terms import TARGETS, Light, Method, Verdict
 from wildsift.formats.read.labels import LabelRow, read_labels
 from wildsift.learning.empties.policy import RECENT, DiscardPolicy, TrainingSet
 from wildsift.learning.empties.verdict import Assessment, Case, settle
-from wildsift.offline.classify import Classified, record_of
+from wildsift.offline.classify import Classified, file_time_summary, record_of
 from wildsift.offline.pictures import Frame, embed_folder
 from wildsift.station.settings import StationSettings
-from wildsift.system.folders import camera_of, media_files, readable
+from wildsift.system.folders import QUARANTINE, camera_of, media_files, readable
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +35,10 @@ def classify_pictures(
     region_of = {
         name: "+".join(group) for group in regions or settings.regions.values() for name in group
     }
+    quarantined = {row.file for row in given if _in_quarantine(row.file, folder)}  # Only to teach.
+    gap = settings.burst_seconds
     frames = list(
-        embed_folder(folder, [method], per_subfolder, settings.burst_seconds, settings.model)
+        embed_folder(folder, [method], per_subfolder, gap, settings.model, sorted(quarantined))
     )
     labels = _labels_by_id(frames, given)
 
@@ -62,16 +64,20 @@ def classify_pictures(
         cases = list(map(case_of, burst := list(members)))
         verdicts = settle(cases, settings.discard.keep_whole_bursts)
         for frame, case, (verdict, reason) in zip(burst, cases, verdicts, strict=True):
+            if frame.path in quarantined:
+                continue
             file, content = frame.path.relative_to(folder), frame.content
             p_animal = round(case.assessment.p_animal, 6) if case.assessment else None
             rows[file] = [readable(file.as_posix()), content.light, p_animal, verdict, reason]
             facts = {"camera": frame.camera, "burst": frame.burst, "taken": frame.taken}
+            facts |= {"time_source": frame.time_source}
             facts |= {"verdict": verdict, "reason": reason, "model": method, "p_animal": p_animal}
             if row := labels.get(content.id):
                 facts |= {"label": row.label, "species": row.species}
             records.append(record_of(content, file, per_subfolder, **facts))
     counts = Counter(record.verdict for record in records)
     summary.append(", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in get_args(Verdict)))
+    summary += file_time_summary(record.time_source for record in records)
     return Classified(records, COLUMNS, [rows[file] for file in sorted(rows)], summary)
 
 
@@ -82,7 +88,8 @@ def _check(
     files = set(media_files(folder))
     if not files:
         raise WildsiftError(f"There are no JPEG or PNG pictures in {folder}. Check the path.")
-    if strays := [label for label in labels if label.file not in files]:
+    files |= {label.file for label in labels if _in_quarantine(label.file, folder)}
+    if strays := [label for label in labels if label.file not in files and not label.frame]:
         where = f"row {strays[0].row} names {strays[0].file}"
         if len(strays) == len(labels):
             raise WildsiftError(f"No label is of a picture in {folder}: {where}. Check the paths.")
@@ -98,11 +105,24 @@ def _check(
             )
 
 
+def _in_quarantine(file: Path, folder: Path) -> bool:
+    return file.is_relative_to(folder) and QUARANTINE in file.relative_to(folder).parts
+
+
 def _labels_by_id(frames: Sequence[Frame], given: Sequence[LabelRow]) -> dict[str, LabelRow]:
     """A label holds for all copies of its picture. Where theirs differ, "empty" gives way."""
     ids = {frame.path: frame.content.id for frame in frames}
-    rows = sorted(given, key=lambda row: row.label != "empty")
-    return {ids[row.file]: row for row in rows if ids.get(row.file)}
+    present, labels, unused = set(ids.values()), {}, 0
+    for row in sorted(given, key=lambda row: row.label != "empty"):
+        if row.frame and row.frame in present:
+            labels[row.frame] = row
+        elif row.frame and (row.label == "empty" or row.file not in ids):
+            unused += 1  # Its name may be another picture's by now.
+        elif ids.get(row.file):
+            labels[ids[row.file]] = row
+    if unused:
+        log.warning("%d labels are unused, as no picture here has the same content.", unused)
+    return labels
 
 
 def _assess(

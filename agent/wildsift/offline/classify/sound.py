@@ -10,11 +10,12 @@ import numpy as np
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
+from wildsift.core.terms import TimeSource
 from wildsift.formats.read.annotations import read_notes
 from wildsift.learning.kernel import Floats
 from wildsift.learning.species.sound import SpeciesModel
 from wildsift.media.sound.names import unknown_names
-from wildsift.offline.classify import Classified, record_of
+from wildsift.offline.classify import Classified, file_time_summary, record_of
 from wildsift.offline.recordings import Recording, embed_recordings, sound_runner
 from wildsift.offline.runner import Content, time_of
 from wildsift.station.settings import StationSettings
@@ -54,6 +55,7 @@ def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
             log.warning("%s", note)
 
         result, seconds = Classified([], (*COLUMNS, "flaw"), [], []), 0.0
+        sources: list[TimeSource] = []
         models: dict[str, SpeciesModel] = {}  # Only that of the current recorder.
         for number, recording in enumerate(embed_recordings(runner, list(recorder_of))):
             recorder, file = recorder_of[recording.path], recording.path.relative_to(folder)
@@ -65,7 +67,9 @@ def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
             found = models[recorder].detect(recording.vectors) if recording.segments else []
             shared = {"camera": recorder, "medium": "sound", "burst": number}
             shared |= {"model": f"{settings.sound_recipe} {method}"}
-            shared |= {"taken": time_of(recording.path, "sound")}
+            taken, source = time_of(recording.path, "sound")
+            shared |= {"taken": taken, "time_source": source}
+            sources.append(source)
             for content, facts in _findings(recording, found, labels[recording.path]):
                 result.records.append(
                     record := record_of(content, file, per_subfolder, **shared | facts)
@@ -73,6 +77,7 @@ def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
                 result.rows.extend(_rows(readable(file.as_posix()), record, embedder.species))
             seconds += recording.seconds
     result.summary.extend(_summary(result.records, len(recorder_of), seconds, embedder.species))
+    result.summary.extend(file_time_summary(sources))
     return result
 
 

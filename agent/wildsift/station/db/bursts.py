@@ -20,10 +20,14 @@ class Member(Frame, Protocol):
 def around(
     store: Store, n: int, camera: str, start: float, end: float, limit: int
 ) -> list[tuple[int, float, int]]:
-    """The n, seconds and burst of new frame `n`, and of all in bursts that touch this span."""
+    """The n, seconds and burst of new frame `n`, and of all in bursts that touch this span.
+
+    A frame that has only its file's time has no neighbours, and is nobody's.
+    """
     return store.rows(
         "SELECT n, seconds, burst FROM frames WHERE burst = ? OR burst IN (SELECT burst FROM"
-        " frames WHERE camera = ? AND seconds BETWEEN ? AND ? LIMIT ?) ORDER BY n",
+        " frames WHERE camera = ? AND seconds BETWEEN ? AND ? AND time_source IS NOT 'file'"
+        " AND (SELECT time_source FROM frames WHERE n = ?1) IS NOT 'file' LIMIT ?) ORDER BY n",
         *(n, camera, start, end, limit),
     )
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from wildsift.core.bursts import seconds
+from wildsift.core.terms import TimeSource
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
 
@@ -21,6 +22,7 @@ class File(Protocol):
     camera: str
     taken: str
     seconds: float
+    time_source: TimeSource | None
     frame: int | None
 
 
@@ -29,11 +31,15 @@ def add(
     folder: int,
     path: bytes,
     stamp: tuple[int, float],
-    waits: tuple[str, datetime, float] | None,
+    waits: tuple[str, datetime, TimeSource, float] | None,
 ) -> int:
-    """`waits` are its camera, its capture time and when it may be read. Returns its id."""
-    facts = (waits[0], waits[1].isoformat(), seconds(waits[1]), waits[2]) if waits else (None,) * 4
-    statement = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+    """`waits` are its camera, its capture time and source, and when it may be read."""
+    facts: tuple[object, ...] = (None,) * 5
+    if waits:
+        camera, taken, source, due = waits
+        facts = camera, taken.isoformat(), seconds(taken), source, due
+    columns = "folder, path, size, mtime, camera, taken, seconds, time_source, due"
+    statement = f"INSERT INTO files ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
     return store.write(statement, folder, path, *stamp, *facts).lastrowid or 0
 
 
@@ -95,7 +101,8 @@ def count_waiting(store: Store, camera: str, start: float, end: float, limit: in
     """Up to `limit`, of those taken between two times."""
     count: int = store.value(
         "SELECT count(*) FROM (SELECT 1 FROM files INDEXED BY files_waiting WHERE due IS"
-        " NOT NULL AND seconds BETWEEN ? AND ? AND camera = ? LIMIT ?)",
+        " NOT NULL AND seconds BETWEEN ? AND ? AND camera = ?"
+        " AND time_source IS NOT 'file' LIMIT ?)",
         *(start, end, camera, limit),
     )
     return count

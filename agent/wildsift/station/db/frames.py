@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from wildsift.core.terms import Light, Medium, Place, Verdict
+from wildsift.core.terms import Light, Medium, Place, TimeSource, Verdict
 from wildsift.station.db.files import File
 from wildsift.station.db.store import Store
 
@@ -19,6 +19,9 @@ class Frame(Protocol):
     light: Light | None
     taken: str
     seconds: float
+    time_source: TimeSource | None
+    pixels: int | None
+    content: str | None
     seen: float
     burst: int
     size: int
@@ -55,13 +58,42 @@ def find(store: Store, frame_id: str) -> Frame | None:
     return frame
 
 
+def in_file(store: Store, content: str) -> Frame | None:
+    """The frame that a file with this SHA-256 holds, be it as it came or with edited tags."""
+    frame: Frame | None = store.row("SELECT * FROM frames WHERE id = ?1 OR content = ?1", content)
+    return frame
+
+
+def like(store: Store, file: File, pixels: int) -> list[Frame]:
+    """Whole pictures with this file's name or time that may have its pixels, newest first."""
+    away = "+place IN ('gone', 'quarantine') AND NOT moving AND width AND +folder = ?2"
+    return store.rows(
+        f"SELECT * FROM frames INDEXED BY frames_pixels WHERE pixels = ?1 AND {away}"
+        " AND (path = ?3 OR (camera, taken) = (?4, ?5)) UNION ALL"
+        f" SELECT * FROM frames INDEXED BY frames_path WHERE path = ?3 AND {away}"
+        " AND pixels IS NULL ORDER BY n DESC",
+        *(pixels, file.folder, file.path, file.camera, file.taken),
+    )
+
+
+def retag(store: Store, frame: Frame, file: File, content: str, pixels: int | None) -> None:
+    """Its file has other tags now, which may have corrected its time."""
+    timed = frame if file.time_source == "file" else file
+    store.write(
+        "UPDATE frames SET content = nullif(?, id), pixels = ?, size = ?, unreported = 1,"
+        " taken = ?, seconds = ?, time_source = ? WHERE n = ?",
+        *(content, pixels, file.size, timed.taken, timed.seconds, timed.time_source, frame.n),
+    )
+    store.unsettle(frame.burst)
+
+
 def of_burst(store: Store, burst: int) -> list[Frame]:
     return store.rows("SELECT * FROM frames WHERE burst = ? ORDER BY n", burst)
 
 
 def add(store: Store, file: File, frame_id: str, **columns: object) -> int:
     """Add a frame of this file, in a burst of its own unless `columns` name one."""
-    shared = ("folder", "path", "camera", "taken", "seconds", "size")
+    shared = ("folder", "path", "camera", "taken", "seconds", "time_source", "size")
     row = {key: getattr(file, key) for key in shared} | {"id": frame_id, "seen": store.clock()}
     row |= columns
     marks = ", ".join("?" * len(row))

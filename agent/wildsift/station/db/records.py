@@ -47,6 +47,8 @@ def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) ->
         | {key: getattr(frame, key) for key in _ALSO_AS_STORED}
         | {
             "version": version,
+            "time_source": frame.time_source,
+            "content": frame.content,
             "model": frame.model or "",
             "p_animal": frame.p_animal and round(frame.p_animal, 4),
             "detections": json.loads(frame.detections or "{}"),

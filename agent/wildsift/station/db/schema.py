@@ -214,6 +214,19 @@ INSERT INTO first_named
     SELECT key, value FROM json_each((SELECT value FROM facts WHERE key = 'first_named'));
 DELETE FROM facts WHERE key = 'first_named';
 CREATE INDEX frames_path ON frames (path);
+
+ALTER TABLE files ADD COLUMN time_source TEXT;
+ALTER TABLE frames ADD COLUMN time_source TEXT;
+-- Format 1 gave a file's own time in UTC, and no other time had a fraction of a second.
+UPDATE files SET time_source = 'file' WHERE taken LIKE '%+00:00' AND abs(seconds - mtime) < 0.001;
+UPDATE frames SET time_source = 'file' WHERE taken LIKE '%.%+00:00'
+    OR (folder, path, taken) IN (SELECT folder, path, taken FROM files WHERE time_source = 'file');
+CREATE INDEX frames_file_time ON frames (start_s) WHERE time_source = 'file';
+
+ALTER TABLE frames ADD COLUMN pixels INTEGER;  -- A checksum that editing its tags does not change.
+ALTER TABLE frames ADD COLUMN content TEXT;  -- Its file's SHA-256 after such an edit.
+CREATE INDEX frames_pixels ON frames (pixels) WHERE pixels NOT NULL;
+CREATE INDEX frames_content ON frames (content) WHERE content NOT NULL;
 """
 
 MIGRATIONS = [_FIRST + OUTBOX, _SECOND]

@@ -19,6 +19,7 @@ _COUNTS = {
     "quarantined": "frames WHERE place = 'quarantine'",
     "backlog": "files WHERE due IS NOT NULL",
     "open_questions": "questions WHERE open",
+    "file_times": "frames WHERE time_source = 'file' AND coalesce(start_s, 0) = 0",
 }
 _MORE_COUNTS = {
     "deleted": "ledger",
@@ -61,6 +62,7 @@ def read_status(state: Path) -> dict[str, Any]:
             "running": is_running(state),
             **count(db, _COUNTS | _MORE_COUNTS),
             "bytes_today": round(read_fact(db, "budget", (0, 0))[1]),
+            "unread": read_fact(db, "unread", {}),
             "models": read_models(db),
             "alerts": read_fact(db, "alerts", []),
             "problems": [dict(problem) for problem in problems],

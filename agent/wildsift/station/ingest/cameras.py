@@ -69,7 +69,9 @@ def _is_in(store: Store, folder: int, path: Path) -> bool:
     for frame in latest:
         names = [name for name in (frame.path, frame.shelf) if name and name[:1] != b"/"]
         with contextlib.suppress(OSError):
-            found += any(holds(path / os.fsdecode(name), frame.id) for name in names)
+            found += any(
+                holds(path / os.fsdecode(name), frame.content or frame.id) for name in names
+            )
     return found > len(latest) / 2
 
 

@@ -87,4 +87,6 @@ def original_of(frame: Frame, folders: Mapping[int, Folder]) -> Original:
     else:
         raise FileNotFoundError(errno.ENOENT, "The station no longer has the file")
     focus = json.loads(frame.focus or "null")
-    return Original(path, frame.id, frame.start_s, frame.end_s, focus and tuple(focus))
+    return Original(
+        path, frame.content or frame.id, frame.start_s, frame.end_s, focus and tuple(focus)
+    )

@@ -19,7 +19,7 @@ from wildsift.station.ingest.frames import lose_file
 from wildsift.station.quarantine.moves import HIDDEN
 from wildsift.station.quarantine.recovery import Recovery
 from wildsift.station.settings import StationSettings
-from wildsift.system.folders import is_medium, walk
+from wildsift.system.folders import Unread, is_medium, is_skipped, walk
 
 RETRY_S = 300.0
 MAX_HINTS = 2000
@@ -70,6 +70,7 @@ class Intake:
         self._settings = settings
         self._folders = folders
         self._scan_due = float("-inf")
+        self._unread: dict[int, Unread] = {}
         files.drop_waiting_outside(store, folders)  # Files of other folders are no backlog.
         self._recovery = Recovery(store, settings.discard)
         for folder in folders.values():
@@ -128,14 +129,18 @@ class Intake:
         store.alert(f"cameras {folder.id}", None)
         hidden: list[Path] = []
         links: list[str] = []
+        unread = Unread()
 
         def on_skip(skipped: os.DirEntry[str]) -> None:
+            unread.add_skipped(skipped)
             if skipped.name.startswith(HIDDEN):
                 hidden.append(Path(skipped.path))
             elif skipped.is_symlink():
                 links[:] = [skipped.path]
 
         for found, entry in enumerate(walk(folder.path, errors.append, on_skip), start=1):
+            if not is_medium(entry.name, folder.medium):
+                unread.add_file(entry.name)
             try:
                 file = self._update(folder, os.fsencode(entry.path[prefix:]), entry.stat())
             except OSError:
@@ -144,6 +149,7 @@ class Intake:
                 present[file] = True
             if found % 64 == 0:
                 yield
+        self._note_unread(folder, unread)
         for returned in (
             self._recovery.recover(folder, hidden) if MEDIA[folder.medium].discards else ()
         ):
@@ -169,12 +175,21 @@ class Intake:
                 self._examine(folder, relative)
             yield
 
+    def _note_unread(self, folder: Folder, unread: Unread) -> None:
+        self._unread[folder.id], total = unread, Unread()
+        for counts in self._unread.values():
+            total.update(counts)
+        if total.brief() != self._store.recall("unread", {}):
+            self._store.remember("unread", total.brief())
+
     def _examine(self, folder: Folder, relative: bytes) -> None:
         with contextlib.suppress(OSError):
             self._update(folder, relative, self._status(folder, relative))
 
     @staticmethod
     def _status(folder: Folder, relative: bytes) -> os.stat_result | None:
+        if any(map(is_skipped, Path(os.fsdecode(relative)).parts)):
+            return None
         try:
             status = folder.locate(relative).lstat()
         except (FileNotFoundError, NotADirectoryError):
@@ -200,5 +215,5 @@ class Intake:
             except WildsiftError as error:
                 store.alert(f"cameras {folder.id}", str(error))
                 return 0
-            waits = camera, medium.capture_time(folder.path / path), store.clock() + medium.quiet_s
+            waits = camera, *medium.capture_time(folder.path / path), store.clock() + medium.quiet_s
         return files.add(store, folder.id, relative, stamp(status), waits)

@@ -18,6 +18,8 @@ from wildsift.station.db.store import Store
 from wildsift.station.ingest.background import BackgroundHistory
 from wildsift.station.ingest.frames import add_frame, add_unreadable, link_known_frame, original_of
 from wildsift.station.ingest.intake import Intake
+from wildsift.station.ingest.retagging import pixel_checksum, retagged_frame
+from wildsift.station.quarantine.recovery import was_taken_out
 from wildsift.station.settings import StationSettings
 
 WAITING = "waits for its burst"
@@ -77,13 +79,19 @@ class Pictures:
         if not self._intake.unchanged(folder, file):
             return
         frame_id = hashlib.sha256(data).hexdigest()
-        if known := frames.find(store, frame_id):
+        pixels = pixel_checksum(data)
+        if known := frames.in_file(store, frame_id) or retagged_frame(store, file, data, pixels):
+            is_back = known.place == "gone" or was_taken_out(store, known)
+            if is_back and frame_id != (known.content or known.id):
+                frames.retag(store, known, file, frame_id, pixels)
             link_known_frame(store, known, file)
             return
         features = refusal or self._embed(data)
         if isinstance(features, FrameFeatures):
             facts = {key: getattr(features, key) for key in ("light", "width", "height", "flaw")}
-            n = add_frame(store, file, frame_id, medium="picture", reason=WAITING, **facts)
+            n = add_frame(
+                store, file, frame_id, medium="picture", reason=WAITING, pixels=pixels, **facts
+            )
             self._background.add(n, file.camera, features)
         else:
             n = add_unreadable(store, file, frame_id, str(features), medium="picture")

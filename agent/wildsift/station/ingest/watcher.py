@@ -11,6 +11,7 @@ from watchdog.observers.api import BaseObserver
 
 from wildsift.station.db.folders import Folder
 from wildsift.station.ingest.intake import Hints
+from wildsift.system.folders import is_skipped
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class _Handler(events.FileSystemEventHandler):
             return
         for path in filter(None, (event.src_path, event.dest_path)):
             relative = os.fsencode(os.path.relpath(os.fsdecode(path), self._folder.path))
-            if b"/." in b"/" + relative:
+            if any(map(is_skipped, os.fsdecode(relative).split(os.sep))):
                 continue
             if event.is_directory:
                 self._hints.rescan(self._folder)

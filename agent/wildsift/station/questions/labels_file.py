@@ -1,5 +1,6 @@
 """Labels that someone keeps in a file, which may change while the station runs."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -17,9 +18,10 @@ from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.intake import stamp
 from wildsift.station.quarantine.moves import content_id
-from wildsift.system.folders import readable
+from wildsift.system.folders import readable, walk
 
 QUIET_S = 2.5  # A file may be half saved, and FAT tells its times only to 2 s.
+WALK_S = 20.0  # How often a folder of labels is searched for changes.
 RETRY_S = 300.0  # A row may name a picture that has yet to arrive.
 
 
@@ -42,6 +44,7 @@ class LabelsFile:
         self._folders = [folder for folder in folders.values() if folder.medium == medium]
         self._root = self._folders[0].path if len(self._folders) == 1 else None
         self._apply = apply
+        self._listing, self._listed_at = "", float("-inf")
         self._stamp = self._stamp_now()
         self._due = store.clock() + QUIET_S
         self.settled = False  # Until then, the file may say more than the station has heard.
@@ -61,19 +64,22 @@ class LabelsFile:
             return False
         return True
 
-    def _stamp_now(self) -> tuple[int, ...] | None:
+    def _stamp_now(self) -> tuple[object, ...] | None:
         try:
             status = self._file.stat()
+            if self._file.is_dir() and self._store.clock() >= self._listed_at + WALK_S:
+                self._listing, self._listed_at = _listing(self._file), self._store.clock()
         except OSError:
             return None
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, self._listing
 
     def _read(self) -> str | None:
         """Apply all of the file or none of it. Returns what is wrong with it."""
         store, problem = self._store, None
         try:
             with store.transaction():
-                if (digest := content_id(self._file)) != store.recall("labels_file"):
+                digest = _listing(self._file) if self._file.is_dir() else content_id(self._file)
+                if digest != store.recall("labels_file"):
                     # An old row must neither undo a correction nor answer a recheck.
                     self._apply(one for one in self._answers() if labels.note_file_row(store, one))
                     store.remember("labels_file", digest)
@@ -88,7 +94,12 @@ class LabelsFile:
 
     def _picture_labels(self) -> Iterator[Answer]:
         store = self._store
-        for row in iter_labels(self._file, self._root, _Away(store, self._folders)):
+        away = _Away(store, self._folders)
+        for row in iter_labels(self._file, self._root, away, store.record_problem, by_content=True):
+            if row.frame:
+                frame = self._frame_in(row.frame)
+                yield Answer(frame=frame, label=row.label, species=list(row.species))
+                continue
             frame, *namesakes = self._identify(row.file)
             answer = Answer(frame=frame, label=row.label, species=list(row.species))
             first = labels.first_named(store, readable(row.file), frame)
@@ -130,7 +141,21 @@ class LabelsFile:
             if first := labels.first_named(store, readable(path)):
                 return [first]
         # Hashing a season's pictures at each change would take minutes.
-        return [labels.frame_in_file(store, *key, *stamp(real.stat())) or content_id(real)]
+        known = labels.frame_in_file(store, *key, *stamp(real.stat()))
+        return [known or self._frame_in(content_id(real))]
+
+    def _frame_in(self, content: str) -> str:
+        frame = frames.in_file(self._store, content)
+        return frame.id if frame else content
+
+
+def _listing(folder: Path) -> str:
+    """Changes with any file in the folder."""
+    digest = 0
+    for entry in walk(folder):
+        facts = ascii((entry.path, stamp(entry.stat()))).encode()
+        digest ^= int.from_bytes(hashlib.sha256(facts).digest())
+    return f"{digest:064x}"
 
 
 class _Away(Iterable[Path]):

@@ -29,6 +29,7 @@ def _case(frame: Member, restored: bool) -> Case:
     holds = {
         frame.flaw: frame.flaw,
         RESTORED: restored,
+        "its tags were edited": frame.content,
         "has an open question": frame.asked,
         "not scored yet": frame.model is None,
     }

@@ -36,6 +36,7 @@ def check_health(
             "models": len(models),
             "models_discarding": sum(model["discarding"] for model in models),
             "controls": controls,
+            "unread": store.recall("unread", {}),
             "alerts": [text[:500] for text in store.alerts.values()][:10],
             "alert_keys": [readable(key)[-255:] for key in store.alerts][:10],
         }
