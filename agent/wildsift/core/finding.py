@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple, get_args
 
-from wildsift.core.records import Record
+from wildsift.core.records import Naming, Record
 from wildsift.core.terms import Label
 
 # A kept frame counts as not empty only above this: a model that knows nothing says just 0.5.
 LIKELY = 0.5
 
 Observation = Label | Literal["unclassified"]
+Decider = Literal["person", "model"]
 Subject = Literal["person", "animal", "vehicle"]  # In a mixed burst, the first of these counts.
 
 
@@ -18,9 +19,11 @@ class Finding(NamedTuple):
 
     observation: Observation
     probability: float | None  # The model's, for this observation.
-    species: dict[str, float]
-    decided_by: Literal["person", "model"] | None
+    species: dict[str, float]  # With its probability. An animal without any is an unknown one.
+    decided_by: Decider | None  # A person only if the model had no part in it.
     subject: Subject  # What it holds if it is not empty.
+    named_by: Decider | None = None  # Who gave the species, for this frame or for its visit.
+    count: int | None = None  # Animals in the visit, if a person has counted them.
 
 
 def find(record: Record, burst_labels: Collection[str]) -> Finding:
@@ -28,9 +31,22 @@ def find(record: Record, burst_labels: Collection[str]) -> Finding:
     seen = [record.label] if record.label in get_args(Subject) else burst_labels
     subject: Subject = next((one for one in get_args(Subject) if one in seen), "animal")
     if not record.label:
-        return guess(record, subject)
-    named = record.species if record.label == "animal" else []
-    return Finding(record.label, None, dict.fromkeys(named, 1.0), "person", subject)
+        return _named(guess(record, subject), record.naming)
+    found = Finding(record.label, None, {}, "person", subject)
+    if record.label == "animal" and record.species:
+        species = dict.fromkeys(record.species, 1.0)
+        return found._replace(species=species, named_by="person", count=record.count)
+    return _named(found, record.naming)
+
+
+def _named(found: Finding, naming: Naming | None) -> Finding:
+    """A visit's species holds for each of its frames that shows an animal."""
+    if not naming or found.observation != "animal" or found.species:
+        return found
+    if not naming.species:
+        return found._replace(count=naming.count)
+    decided_by = "model" if naming.named_by == "model" else found.decided_by
+    return found._replace(**dict(naming), decided_by=decided_by)
 
 
 def guess(record: Record, subject: Subject = "animal") -> Finding:
@@ -40,7 +56,7 @@ def guess(record: Record, subject: Subject = "animal") -> Finding:
         return Finding("unclassified", None, {}, None, subject)
     if record.detections:
         best = max(record.detections.values())
-        return Finding("animal", best, record.detections, "model", "animal")
+        return Finding("animal", best, record.detections, "model", "animal", "model")
     empty = record.verdict == "empty"
     if record.label:  # The verdict then follows the label, and only the odds are the model's.
         empty = p_animal is not None and p_animal < LIKELY

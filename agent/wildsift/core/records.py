@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -14,11 +14,22 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
 Text = Annotated[str, StringConstraints(max_length=4096)]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Individuals = Annotated[int, Field(ge=1, le=100_000)]
 
 
 def segment_id(recording: str, index: int) -> str:
     """The first segment of a recording has the file's own id, and the others derive from it."""
     return hashlib.sha256(f"{recording}:{index}".encode()).hexdigest() if index else recording
+
+
+class Naming(BaseModel):
+    """The species of a visit, which is a burst that shows an animal."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    species: dict[Name, Share] = {}  # With its probability. Empty for an unknown animal.
+    named_by: Literal["person", "model"] = "model"
+    count: Individuals | None = None  # Only a person counts.
 
 
 class Record(BaseModel):
@@ -48,11 +59,13 @@ class Record(BaseModel):
     model: Text = ""  # The model behind p_animal and detections.
     p_animal: Share | None = None
     detections: dict[Name, Share] = {}  # Sound: scientific name to probability.
+    naming: Naming | None = None  # Pictures: the same in all frames of a visit.
 
     restored: bool = False  # A person has asked to keep it for good.
     label: Label | None = None
     revision: Count | None = None  # Of the label: 0 if it came without one.
     species: list[Name] = []
+    count: Individuals | None = None
     labelled_by: Name | None = None
     labelled_at: datetime | None = None
 
