@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from wildsift.core.boxes import Box
 from wildsift.core.terms import Label, Light, Medium, Place, TimeSource, Verdict
 
 FrameId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
@@ -59,6 +60,7 @@ class Record(BaseModel):
     model: Text = ""  # The model behind p_animal and detections.
     p_animal: Share | None = None
     detections: dict[Name, Share] = {}  # Sound: scientific name to probability.
+    boxes: list[Box] = []  # Of a picture that is not empty, the likeliest first.
     naming: Naming | None = None  # Pictures: the same in all frames of a visit.
 
     restored: bool = False  # A person has asked to keep it for good.
