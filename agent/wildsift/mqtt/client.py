@@ -7,12 +7,14 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from wildsift.core.errors import WildsiftError
 from wildsift.mqtt.messages import MAX_MESSAGE_BYTES
 from wildsift.mqtt.settings import BrokerSettings
 from wildsift.mqtt.tls import cure_for, tls_context
@@ -69,6 +71,7 @@ class Link:
             client.tls_set_context(tls_context(broker))
         if will:
             client.will_set(*will, qos=1, retain=True)
+        client.on_pre_connect = self._read_password_again
         client.on_connect = self._on_connect
         client.on_connect_fail = self._on_connect_fail
         client.on_subscribe = self._on_subscribe
@@ -131,6 +134,12 @@ class Link:
             self.problem = problem
             log.warning("%s Trying again.", problem)
             self._wake.set()
+
+    def _read_password_again(self, *_: object) -> None:
+        """A station that was enrolled anew gets in once its password file is replaced."""
+        if self._refused and self._broker.username:
+            with suppress(WildsiftError):
+                self._client.username_pw_set(self._broker.username, self._broker.read_password())
 
     def _on_connect(self, _c: Client, _u: object, _f: object, code: ReasonCode, _p: object) -> None:
         self._shook_hands(refused=code.is_failure)

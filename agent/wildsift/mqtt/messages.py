@@ -155,6 +155,8 @@ class Health(Json):
     labels: Count = 0
     quarantined: Count = 0
     backlog: Count = 0
+    unreported: Count | None = None  # Records, new or changed, that the hub has not acknowledged.
+    unreported_s: float | None = None  # Since the oldest of their frames came in.
     open_questions: Count = 0
     file_times: Count = 0  # Files without a capture time.
     unread: Annotated[dict[Name, Count], Field(max_length=50)] = {}  # Other files, by kind.

@@ -74,6 +74,7 @@ class Station:
             self._asked_at = store.clock()
             self._apply_controls()
             self._apply_burst_rule()
+            self._discarding: set[Scope] = set()
             self._inbox = Inbox(
                 store,
                 embedders,
@@ -150,14 +151,18 @@ class Station:
 
     def _ask(self, backlog: bool) -> bool:
         # A backlog is worth seeing before questions are spent on its first frames.
-        if backlog and self.store.clock() < self._asked_at + ASK_DESPITE_BACKLOG_S:
+        due = not backlog or self.store.clock() >= self._asked_at + ASK_DESPITE_BACKLOG_S
+        # The hub hears at once, though, when a model starts or stops discarding.
+        if not due and self._discarding == self.learners.discarding:
             return False
-        self._asked_at = self.store.clock()
+        if due:
+            self._asked_at = self.store.clock()
         for camera, light in self.learners.take_changed():
             report = self.learners.of(camera, light).report(camera)
             self._reports.post_model(as_held_back(report, held_back(self.settings, self.controls)))
             self._questions.notice(camera, light)
-        return self._questions.ask(self.controls.questions_per_day or 0)
+        self._discarding = self.learners.discarding
+        return due and self._questions.ask(self.controls.questions_per_day or 0)
 
     def _apply_controls(self) -> None:
         self.controls = controls_in_force(self.store, self.settings)

@@ -113,3 +113,7 @@ def pending(
         " AND n NOT IN (SELECT value FROM json_each(?)) ORDER BY n DESC LIMIT ?",
         *(*cameras, light, json.dumps(list(learnt)), most),
     )
+
+
+def was_asked(store: Store, n: int) -> bool:
+    return bool(store.row("SELECT 1 FROM questions WHERE n = ?", n))

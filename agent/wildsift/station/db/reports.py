@@ -4,11 +4,17 @@ import json
 import time
 from collections.abc import Collection, Iterable
 
+from wildsift.media.registry import MEDIA
 from wildsift.mqtt.messages import ModelReport
 from wildsift.station.db.records import WITH_LABELS, LabelledFrame
 from wildsift.station.db.store import Rank, Store
 
 _LISTED = "(SELECT value FROM json_each(?1))"
+_ALWAYS = ", ".join(repr(name) for name, medium in MEDIA.items() if medium.reports_every_frame)
+_UNREPORTED = (
+    f"frames WHERE unreported AND (medium IN ({_ALWAYS}) OR detections NOT NULL OR flaw NOT NULL"
+    " OR id IN (SELECT frame FROM labels))"
+)
 _LOST = 0  # In place of the hub's serial, until it has acknowledged the record again.
 
 
@@ -25,16 +31,32 @@ def waiting(store: Store, kind: str | Rank) -> int:
     return int(store.value(f"SELECT count(*) FROM outbox WHERE {column} = ?", kind))
 
 
-def take_unreported(store: Store, flawed_until: float, most: int) -> list[LabelledFrame]:
+def take_unreported(
+    store: Store, flawed_until: float, most: int, only_decided: bool
+) -> list[LabelledFrame]:
     """The newest changed frames whose burst has its verdicts. They now count as reported."""
     frames = store.rows(
         f"{WITH_LABELS} WHERE unreported AND (flaw IS NULL OR seen <= ?)"
         " AND burst NOT IN (SELECT burst FROM open_bursts) AND burst NOT IN unsettled"
-        " ORDER BY n DESC LIMIT ?",
-        *(flawed_until, most),
+        " AND (NOT ? OR pinned OR species NOT NULL) ORDER BY n DESC LIMIT ?",
+        *(flawed_until, only_decided, most),
     )
     store.db.executemany("UPDATE frames SET unreported = 0 WHERE n = ?", ((f.n,) for f in frames))
     return frames
+
+
+def any_unreported(store: Store) -> bool:
+    return bool(store.row(f"SELECT 1 FROM {_UNREPORTED}"))
+
+
+def unacknowledged(store: Store) -> tuple[int, float | None]:
+    """How many records the hub lacks, and when the oldest of their frames came in."""
+    count, seen = store.row(
+        f"SELECT count(*), min(seen) FROM (SELECT n, seen FROM {_UNREPORTED}"
+        " UNION SELECT n, seen FROM frames WHERE id IN (SELECT json_extract(value, '$.frame')"
+        " FROM outbox, json_each(CAST(payload AS TEXT), '$.records') WHERE subject = 'records'))"
+    )
+    return count, seen
 
 
 def report_again(store: Store, frame_ids: Collection[str]) -> None:

@@ -7,7 +7,7 @@ from wildsift.core.errors import UnreadableError
 from wildsift.media.base import Parts
 from wildsift.media.picture.medium import read_original
 from wildsift.media.registry import MEDIA
-from wildsift.station.db import frames, previews
+from wildsift.station.db import frames, previews, questions
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
@@ -27,7 +27,10 @@ class Previews:
         """Empty if the file is out of reach and no preview was saved."""
         medium = MEDIA[frame.medium]
         with suppress(OSError, UnreadableError):
-            return medium.preview(original_of(frame, self._folders))
+            original = original_of(frame, self._folders)
+            if questions.was_asked(self._store, frame.n):  # The hub has lost its close-up too.
+                return medium.question_parts(original, None)
+            return medium.preview(original)
         saved = previews.saved(self._store, frame.n)
         return {medium.saved_part: saved} if saved else {}
 

@@ -75,6 +75,10 @@ class Learner(ABC):
     @abstractmethod
     def report(self, camera: str) -> ModelReport: ...
 
+    @property
+    def discarding(self) -> bool:
+        return False
+
     def outgrown_by(self, frames: int) -> bool:
         """Count new frames. True if it is time to fit again."""
         return False
@@ -189,6 +193,10 @@ class PictureLearner(Learner):
             summary=summary,
             **audit_findings(self.store, camera, self.scope.light, slips, standing.slips.too_many),
         )
+
+    @property
+    def discarding(self) -> bool:
+        return self.policy.status.discarding
 
     def _scene_changed(self, camera: str) -> bool:
         scope = self.scope._replace(cameras=(camera,))

@@ -104,6 +104,10 @@ class ModelCache:
     def up_to_date(self) -> bool:
         return not (self._rescoring or self._unlearnt)
 
+    @property
+    def discarding(self) -> set[Scope]:
+        return {scope for scope, learner in self._learners.items() if learner.discarding}
+
     def trusted_models(self) -> list[str]:
         """The models whose "empty" is enough to delete a frame."""
         if self._rescoring.keys() - self._learners.keys():  # Its labels may yet hold deletion.

@@ -13,9 +13,12 @@ KEEPALIVE_BYTES = 300
 _SHARES: dict[int, float] = {
     Rank.REPORT: 1.0,
     Rank.QUESTION: 0.85,
-    Rank.PREVIEW: 0.7,
-    Rank.ORIGINAL: 0.7,
+    Rank.PREVIEW: 0.5,
+    Rank.ORIGINAL: 0.5,
 }
+# Records stop at a share of their own, so that pictures fetched first still leave them a quarter
+# of the day, and at a share of all bytes, so that a backlog leaves room for questions.
+_RECORDS_OWN_SHARE, _RECORDS_SHARE = 0.5, 0.75
 
 
 class Budget:
@@ -27,17 +30,27 @@ class Budget:
         self._day_began: float
         self._spent: float
         self._day_began, self._spent = store.recall("budget", (store.clock(), 0.0))
+        self._on_records: float = store.recall("budget for records", 0.0)
 
     @property
     def spent(self) -> float:
         if (elapsed := self._store.clock() - self._day_began) >= DAY:
             self._day_began += elapsed - elapsed % DAY
-            self._spent = 0.0
+            self._spent = self._on_records = 0.0
         return self._spent
 
     def has_left(self, share: float, size: float = 0) -> bool:
         """Whether `size` more bytes stay within this share of the day's limit."""
         return self.limit is None or self.spent + size <= share * self.limit
+
+    def has_left_for_records(self) -> bool:
+        if self.limit is None:
+            return True
+        return self.has_left(_RECORDS_SHARE) and self._on_records <= _RECORDS_OWN_SHARE * self.limit
+
+    def note_records(self, size: int) -> None:
+        """A message of records is posted. Like any other, it is charged when it is sent."""
+        self._on_records += _on_the_wire(size)
 
     def charge(self, size: float) -> None:
         self._spent = self.spent + size
@@ -55,6 +68,7 @@ class Budget:
 
     def save(self) -> None:
         self._store.remember("budget", (self._day_began, self._spent))
+        self._store.remember("budget for records", self._on_records)
 
 
 def _on_the_wire(size: int) -> float:

@@ -22,6 +22,7 @@ from wildsift.mqtt.topics import topic
 from wildsift.station.db.store import Store
 from wildsift.station.station import Station
 from wildsift.station.uplink.budget import CONNECTION_BYTES, KEEPALIVE_BYTES, Budget
+from wildsift.station.uplink.health import unfinished
 from wildsift.station.uplink.identity import client_id
 
 HEARTBEAT_S = 3600.0
@@ -31,6 +32,7 @@ METERED_WINDOW = 4  # Even at 5 kB/s these arrive before they are due to be sent
 # A hub that has been away sends its whole outbox at once; no hub needs more than this.
 MESSAGES_PER_S = 100
 MESSAGE_BURST = 5000
+_CHECK_S = 5.0
 _BATCH = 50  # Their acknowledgement must fit one message.
 
 
@@ -54,6 +56,8 @@ class Uplink:
         self._urgent: tuple[list[str], Controls | None] = [], None
         self._health_at = float("-inf")
         self._changes = -1
+        self._unfinished: set[str] = set()
+        self._checked = float("-inf"), -1
 
     def receive(self, station: Station) -> bool:
         """Apply some of the messages that have come. True if more wait."""
@@ -104,15 +108,24 @@ class Uplink:
             pause = HEARTBEAT_S
         if not budget.has_left(1.0) and urgent[1] == self._urgent[1]:
             pause = HEARTBEAT_S  # Even then the hub must be able to tell silence from death.
-        if reconnected or now >= self._health_at + pause:
+        if reconnected or now >= self._health_at + pause or self._has_finished(station, now):
             facts = {"session": self._session, "bytes_today": round(budget.spent)}
-            self._publish(station, station.health().model_copy(update=facts), retain=True)
+            self._publish(station, health := station.health().model_copy(update=facts), retain=True)
+            self._unfinished = unfinished(health)
             self._health_at, self._urgent, self._changes = now, urgent, store.changes
 
     def stop(self) -> None:
         """A clean disconnect fires no will."""
         self.link.publish(*self._farewell, retain=True)
         self.link.stop()
+
+    def _has_finished(self, station: Station, now: float) -> bool:
+        """Whether work that the hub was last told of is done, which is worth telling at once."""
+        checked_at, changes = self._checked
+        if not self._unfinished or now < checked_at + _CHECK_S or changes == station.store.changes:
+            return False
+        self._checked = now, station.store.changes
+        return station.budget.has_left(1.0) and not self._unfinished <= unfinished(station.health())
 
     def _charge_upkeep(self, budget: Budget, elapsed: float) -> None:
         link = self.link

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from wildsift import __version__
 from wildsift.mqtt.messages import MAX_PAYLOAD_BYTES, CameraHealth, Controls, Health
+from wildsift.station.db import reports
 from wildsift.station.db.folders import Folder, cameras
 from wildsift.station.db.status import count, read_models
 from wildsift.station.db.store import Store
@@ -26,6 +27,14 @@ def check_health(
         for camera in cameras(store)
         if camera.folder in folders
     ]
+    # A folder gets its cameras with its first file.
+    delivering = {camera.folder for camera in cameras(store)}
+    watched += [
+        CameraHealth(name=readable(str(folder.path))[-100:], medium=folder.medium)
+        for folder in folders.values()
+        if folder.id not in delivering
+    ]
+    unreported, oldest = reports.unacknowledged(store)
     health = Health.model_validate(
         count(store.db)
         | first_to_fill(store, folders)
@@ -33,6 +42,8 @@ def check_health(
             "online": True,
             "version": __version__,
             "cameras": watched,
+            "unreported": unreported,
+            "unreported_s": None if oldest is None else round(now - oldest),
             "models": len(models),
             "models_discarding": sum(model["discarding"] for model in models),
             "controls": controls,
@@ -44,3 +55,10 @@ def check_health(
     while len(health.payload) > MAX_PAYLOAD_BYTES - 400:  # Room for the session and checkpoint.
         health.cameras.pop()
     return health
+
+
+def unfinished(health: Health) -> set[str]:
+    """What someone who watches the hub would be waiting for."""
+    work = {"backlog": health.backlog, "records": health.unreported}
+    first_files = {f"first of {one.name}" for one in health.cameras if one.silent_s is None}
+    return first_files | {name for name, count in work.items() if count}

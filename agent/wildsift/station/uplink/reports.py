@@ -9,8 +9,8 @@ from wildsift.station.db.store import Rank, Store
 from wildsift.station.ingest.frames import DRAFT_S
 from wildsift.station.uplink.budget import Budget
 
-# Records may use this share of a day's bytes, so that a backlog leaves room for questions.
-_SHARE = 0.5
+_HELD = "Records wait for tomorrow's data budget. Raise megabytes a day to get them sooner."
+_FOLLOW_UP_S = 60.0  # A restore or label has had its effects by then.
 _BATCH = 64
 _WINDOW = 4
 
@@ -21,25 +21,30 @@ class Reports:
     def __init__(self, store: Store, budget: Budget) -> None:
         self._store = store
         self._budget = budget
-        self._due = float("-inf")
+        self._due = self._follow_up_until = float("-inf")
 
     def post_records(self) -> bool:
         """Post one message of changed records. False if none is due."""
         store = self._store
-        if store.clock() < self._due or not self._budget.has_left(_SHARE):
+        held = not self._budget.has_left_for_records()
+        store.alert("records", _HELD if held and reports.any_unreported(store) else None)
+        # What a person has just decided is reported even then.
+        if store.clock() < self._due or (held and store.clock() > self._follow_up_until):
             return False
         if reports.waiting(store, Records.subject) >= _WINDOW:
             return False
-        frames = reports.take_unreported(store, store.clock() - DRAFT_S, _BATCH)
+        frames = reports.take_unreported(store, store.clock() - DRAFT_S, _BATCH, only_decided=held)
         if not frames:
             return False
-        if len(frames) < _BATCH:  # A metered link gathers records, to save on wrapping.
+        # A metered link gathers records, to save on wrapping.
+        if len(frames) < _BATCH and not held:
             self._due = store.clock() + (60 if self._budget.limit else 1)
         self._post([frame for frame in frames if _worth_reporting(frame)])
         return True
 
     def hurry(self) -> None:
-        self._due = float("-inf")
+        """A person waits to see the effect of a label or a restore."""
+        self._due, self._follow_up_until = float("-inf"), self._store.clock() + _FOLLOW_UP_S
 
     def post_model(self, report: ModelReport) -> None:
         """Keep a model's report for `status`, and send it if it has changed."""
@@ -63,6 +68,7 @@ class Reports:
         message = Records(id=new_id(), records=records)
         if len(message.payload) <= MAX_PAYLOAD_BYTES:
             self._store.post(message, Rank.REPORT)
+            self._budget.note_records(len(message.payload))
         elif len(frames) > 1:
             self._post(frames[::2])
             self._post(frames[1::2])
