@@ -55,6 +55,10 @@ def export(
         from wildsift.station.db.records import read_deployments, read_records
     elif (state / HUB_FILE).exists() or hub:
         from wildsift.hub.db.records import read_deployments, read_records
+        from wildsift.hub.fleet.status import read_missing_note
+
+        if note := read_missing_note(state):
+            print(note, file=sys.stderr)
     else:
         raise WildsiftError(f"There is no {STATION_FILE} or {HUB_FILE} in {state}. Check --state.")
     if out.resolve() in (state.resolve() / STATION_FILE, state.resolve() / HUB_FILE):

@@ -14,6 +14,7 @@ class Traits(NamedTuple):
     preview_parts: int  # The messages that answer a request for a preview.
     by_burst: bool  # A question or a person label covers the whole burst.
     quarantines: bool
+    reports_all: bool  # Else the hub has records only of what was detected or labelled.
     has_originals: bool  # Whole files can be fetched.
     has_species_list: bool  # Its pretrained model comes with names to complete from.
     label_names: Mapping[Label, str]  # Where they differ from the label itself.
@@ -27,6 +28,7 @@ TRAITS: dict[Medium, Traits] = {
         preview_parts=1,
         by_burst=True,
         quarantines=True,
+        reports_all=True,
         has_originals=True,
         has_species_list=False,
         label_names={},
@@ -38,6 +40,7 @@ TRAITS: dict[Medium, Traits] = {
         preview_parts=2,
         by_burst=False,
         quarantines=False,
+        reports_all=False,
         has_originals=False,
         has_species_list=True,
         label_names={"empty": "No bird", "animal": "Unknown bird", "person": "Human voice"},

@@ -68,6 +68,13 @@ def put_report(db: Database, station: str, report: ModelReport) -> None:
     )
 
 
+def discarding(db: Database, station: str) -> set[str]:
+    """The cameras that quarantine empty frames in at least one light."""
+    query = "SELECT camera, report FROM models WHERE station = ? AND newest"
+    rows = db.execute(query, (station,))
+    return {camera for camera, report in rows if json.loads(report).get("discarding")}
+
+
 def with_changed_scene(db: Database) -> dict[str, list[str]]:
     """The cameras' names, by station."""
     changed = defaultdict(list)
@@ -86,11 +93,7 @@ def frames_per_day(db: Database, camera: Camera, light: str, most: int) -> Daily
 
 def detections_per_day(db: Database, camera: Camera, most: int) -> Daily:
     """The most heard species first."""
-    source = (
-        f"detections WHERE {_CAMERA} AND frame_id NOT IN"
-        " (SELECT frame_id FROM questions WHERE station = :station AND open)"
-    )
-    days, counts = _per_day(db, source, "species", camera._asdict(), most)
+    days, counts = _per_day(db, f"detections WHERE {_CAMERA}", "species", camera._asdict(), most)
     return Daily(days, dict(sorted(counts.items(), key=lambda item: -sum(item[1]))))
 
 

@@ -2,8 +2,9 @@
 
 from wildsift.core import finding
 from wildsift.core.bursts import seconds
-from wildsift.core.records import Record
-from wildsift.hub.db import privacy
+from wildsift.core.camera_clock import Clock
+from wildsift.core.records import Deployment, Record
+from wildsift.hub.db import privacy, stations
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.traits import TRAITS
@@ -31,6 +32,11 @@ def of_burst(db: Database, station: str, burst: str, most: int = -1) -> list[Fra
 
 def exist(db: Database) -> bool:
     return db.execute("SELECT 1 FROM frames").fetchone() is not None
+
+
+def count_reported(db: Database, station: str) -> int:
+    query = "SELECT count(*) FROM frames WHERE station = ? AND version >= 0"
+    return int(db.execute(query, (station,)).fetchone()[0])
 
 
 def changed_since(db: Database, station: str, serial: int) -> list[str]:
@@ -135,9 +141,19 @@ def recount(db: Database) -> None:
     """Once after an upgrade from format 1, which counted by a rule of its own."""
     if db.execute("UPDATE hub SET recounted = 1 WHERE NOT recounted").rowcount:
         query = "SELECT id FROM frames WHERE animal OR json_extract(record, '$.detections') NOTNULL"
-        for (frame_id,) in db.execute(query).fetchall():
-            row = get(db, frame_id)
-            _count(db, row, record_of(db, row), _burst_labels(db, row.station, row.burst))
+        _count_each(db, db.execute(query).fetchall())
+
+
+def redate(db: Database, station: str, camera: str) -> None:
+    """Its deployment has changed, and with it the day of a detection."""
+    query = "SELECT DISTINCT frame_id FROM detections WHERE station = ? AND camera = ?"
+    _count_each(db, db.execute(query, (station, camera)).fetchall())
+
+
+def _count_each(db: Database, ids: list[tuple[int]]) -> None:
+    for (frame_id,) in ids:
+        row = get(db, frame_id)
+        _count(db, row, record_of(db, row), _burst_labels(db, row.station, row.burst))
 
 
 def _burst_labels(db: Database, station: str, burst: str) -> list[str]:
@@ -158,7 +174,12 @@ def _count(db: Database, row: Frame, record: Record, burst_labels: list[str]) ->
     if (animal := found.observation == "animal") != row.animal:
         db.execute("UPDATE frames SET animal = ? WHERE id = ?", (animal, row.id))
     db.execute("DELETE FROM detections WHERE frame_id = ?", (row.id,))
-    db.executemany(
-        "INSERT INTO detections VALUES (?, ?, ?, ?, ?)",
-        [(row.id, name, row.station, row.camera, row.day) for name in found.species],
-    )
+    if found.species:
+        # The day of the call itself by the corrected clock, as in exports.
+        deployment = stations.deployments(stations.get(db, row.station)).get(row.camera)
+        time = Clock(deployment or Deployment()).true_time(record.taken, record.start_s or 0)
+        place = row.station, row.camera, time.date().isoformat()
+        db.executemany(
+            "INSERT INTO detections VALUES (?, ?, ?, ?, ?)",
+            [(row.id, name, *place) for name in found.species],
+        )

@@ -26,9 +26,7 @@ def read_records(state: Path, station: str | None = None) -> Iterator[Record]:
 def read_deployments(state: Path, station: str | None = None) -> dict[str, Deployment]:
     with reading(state) as db:
         return {
-            f"{row.name}/{camera.name}": camera.deployment
+            f"{row.name}/{camera}": deployment
             for row in stations.listed(db, station)
-            if (health := stations.health_of(row))
-            for camera in health.cameras
-            if camera.deployment
+            for camera, deployment in stations.deployments(row).items()
         }

@@ -99,6 +99,15 @@ def control(db: Database, station: str, controls: Controls, person: str, now: fl
     )
 
 
+def controls_set(db: Database, station: str) -> Controls:
+    """What people last set. A hub that lost its database learns that from the station."""
+    last, health = last_controls(db, station), stations.health_of(stations.get(db, station))
+    controls = Controls.model_validate_json(last.controls) if last else Controls()
+    if health and health.controls and health.controls.revision > controls.revision:
+        controls = health.controls
+    return controls.model_copy(update={"discarding_paused": bool(controls.discarding_paused)})
+
+
 def last_controls(db: Database, station: str) -> Request | None:
     query = "SELECT * FROM requests WHERE station = ? AND kind = 'controls'"
     row: Request | None = db.execute(query, (station,)).fetchone()

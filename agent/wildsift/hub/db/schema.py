@@ -180,6 +180,7 @@ ALTER TABLE stations ADD COLUMN instance TEXT;
 ALTER TABLE stations ADD COLUMN rival TEXT;  -- The instance that spoke before that one.
 ALTER TABLE stations ADD COLUMN shared_at REAL;  -- When the two last took turns.
 ALTER TABLE stations ADD COLUMN former_name TEXT;
+ALTER TABLE stations ADD COLUMN missing INTEGER NOT NULL DEFAULT 0;  -- Records yet to arrive.
 
 -- The station's serial when it acknowledged the message.
 ALTER TABLE labels ADD COLUMN acknowledged INTEGER;

@@ -1,8 +1,10 @@
 """The table `stations`, and which of their concerns the webhook has been told."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Protocol
 
+from wildsift.core.records import Deployment
 from wildsift.hub.db.store import Database
 from wildsift.mqtt.messages import Answer, Health
 from wildsift.mqtt.outbox import Outbox
@@ -20,6 +22,7 @@ class Station(Protocol):
     problem: str | None
     problem_at: float | None
     waiting: int
+    missing: int
     media_bytes: int
     record_bytes: int
     serial: int
@@ -50,8 +53,19 @@ def update(db: Database, name: str, **columns: object) -> None:
     db.execute(f"UPDATE stations SET {changes} WHERE name = ?", (*columns.values(), name))
 
 
+# Every page counts the stations that need attention, and their health seldom changes.
+_read_health = lru_cache(maxsize=2048)(Health.model_validate_json)
+
+
 def health_of(station: Station) -> Health | None:
-    return Health.model_validate_json(station.health) if station.health else None
+    """Shared between callers, so leave it unchanged."""
+    return _read_health(station.health) if station.health else None
+
+
+def deployments(station: Station) -> dict[str, Deployment]:
+    """By camera, as the station's settings give them."""
+    cameras = health.cameras if (health := health_of(station)) else []
+    return {camera.name: camera.deployment for camera in cameras if camera.deployment}
 
 
 def raise_serial(db: Database, name: str, run: str, least: int) -> Station:

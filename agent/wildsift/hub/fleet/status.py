@@ -1,9 +1,9 @@
 """How each station is doing, and what about it needs a person."""
 
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from wildsift.core.terms import DAY
 from wildsift.hub.access.enrolment import enrolled_stations
 from wildsift.hub.db import cameras, stations
-from wildsift.hub.db.store import Database
+from wildsift.hub.db.store import Database, reading
 from wildsift.hub.fleet import words
 from wildsift.hub.settings import AlertSettings
 from wildsift.mqtt.messages import Health
@@ -21,10 +21,6 @@ ONLINE_FOR_S = 2.5 * HOUR  # Health comes hourly; a last will can be lost with t
 LOW_DISK = 0.05
 
 Kind = Literal["silent_station", "disk", "silent_camera", "scene_changed", "station", "message"]
-
-
-# Every page counts the stations that need attention, and their health seldom changes.
-_read_health = lru_cache(maxsize=2048)(Health.model_validate_json)
 
 
 class Concern(NamedTuple):
@@ -44,7 +40,18 @@ class Status:
     camera_s: dict[str, float] = field(default_factory=dict)
     health: Health | None = None
     waiting: int = 0
+    missing: int = 0  # Records, new or changed, that the station has and the hub lacks.
+    missing_s: float | None = None  # The age of the oldest frame among them.
     concerns: list[Concern] = field(default_factory=list)
+
+    @property
+    def paused(self) -> bool:
+        return bool(self.health and self.health.controls and self.health.controls.discarding_paused)
+
+    @property
+    def never_delivered(self) -> list[str]:
+        devices = self.health.cameras if self.health else []
+        return [camera.name for camera in devices if camera.silent_s is None]
 
 
 def survey(
@@ -65,14 +72,42 @@ def survey(
     )
 
 
+def missing_note(fleet: Sequence[Status]) -> str | None:
+    """What the hub's records of these stations lack, to go with every count, list and export."""
+
+    def names(some: list[Status]) -> str:
+        return some[0].name if len(some) == 1 else words.plural(len(some), "station")
+
+    notes = []
+    if behind := [one for one in fleet if one.missing]:
+        count = words.plural(sum(one.missing for one in behind), "new or changed record")
+        ages = [one.missing_s for one in behind if one.missing_s is not None]
+        oldest = f", the oldest for a frame taken in {words.ago(max(ages))}" if ages else ""
+        notes.append(f"Still to arrive from {names(behind)}: {count}{oldest}.")
+    if busy := [one for one in fleet if one.health and one.health.backlog]:
+        count = words.plural(sum(one.health.backlog for one in busy if one.health), "file")
+        notes.append(f"Still to be looked at by {names(busy)}: {count}.")
+    if away := [one for one in fleet if one.state == "offline" and one.contact_s is not None]:
+        since = "up to " * (len(away) > 1) + words.span(max(one.contact_s or 0 for one in away))
+        notes.append(f"Nothing from {names(away)} for {since}, so any newer records are missing.")
+    return " ".join(notes) or None
+
+
+def read_missing_note(state: Path) -> str | None:
+    with reading(state) as db:
+        return missing_note(survey(db, state, AlertSettings(), time.time()))
+
+
 def _status(row: stations.Station, now: float) -> Status:
     status = Status(row.name, "revoked" if row.revoked else "offline", waiting=row.waiting)
     if row.contact is not None:
         status.contact_s = now - row.contact
         if row.online and status.contact_s < ONLINE_FOR_S:
             status.state = "online"
-    if row.health:
-        status.health = _read_health(row.health)
+    if health := stations.health_of(row):
+        status.health, status.missing = health, row.missing
+        if row.missing and health.unreported_s is not None:
+            status.missing_s = health.unreported_s + now - row.health_at
         status.camera_s = {
             camera.name: camera.silent_s + now - row.health_at
             for camera in status.health.cameras

@@ -10,6 +10,7 @@ from wildsift.hub.db import cameras, frames, media, questions, requests, species
 from wildsift.hub.db.store import Database, savepoint
 from wildsift.hub.settings import StorageSettings
 from wildsift.hub.sync import catch_up
+from wildsift.hub.traits import TRAITS
 from wildsift.mqtt.client import Incoming
 from wildsift.mqtt.messages import (
     Ack,
@@ -134,6 +135,8 @@ class Inbox:
                 case Records():
                     for record in message.records:
                         catch_up.put_record(db, station, record)
+                    missing = stations.get(db, station).missing - len(message.records)
+                    stations.update(db, station, missing=max(missing, 0))
                 case ModelReport():
                     cameras.put_report(db, station, message)
         except media.RefusedError as error:
@@ -154,11 +157,25 @@ def _put_health(db: Database, station: str, health: Health, retained: bool, now:
     stations.update(db, station, online=health.online)
     is_will = health == Health(online=False)  # The broker sends that, and it tells nothing else.
     if not is_will and not (retained and text == before.health):
-        stations.update(db, station, health=text, health_at=now, contact=now)
+        missing = _count_missing(db, station, health)
+        stations.update(db, station, health=text, health_at=now, contact=now, missing=missing)
+        old, new = stations.deployments(before), stations.deployments(stations.get(db, station))
+        for camera in old | new:
+            if old.get(camera) != new.get(camera):
+                frames.redate(db, station, camera)
     known = (last := stations.health_of(before)) and last.session == health.session
     if greet := health.online and (retained or not known):
         Outbox(db, "down").hurry(station)
     return greet
+
+
+def _count_missing(db: Database, station: str, health: Health) -> int:
+    """Where a station does not say, its number of frames tells, unless some are never reported."""
+    if health.unreported is not None:
+        return health.unreported
+    if all(TRAITS[camera.medium].reports_all for camera in health.cameras):
+        return max(health.frames - frames.count_reported(db, station), 0)
+    return 0
 
 
 def _note_problem(db: Database, station: str, problem: str, now: float) -> None:
