@@ -75,6 +75,11 @@ def test_attempts_are_limited_for_a_while(tmp_path):
     assert authenticator.check("tester", PASSWORD, "there", 1) == "tester"
     assert authenticator.check("tester", PASSWORD, "here", accounts.LOCKOUT_S + 1) == "tester"
 
+    for _ in range(5):
+        authenticator.check("tester", "wrong", "here", 1000)
+    accounts.set_user(tmp_path, "tester", "a new password")
+    assert authenticator.check("tester", "a new password", "here", 1001) == "tester"
+
 
 def test_requests_from_other_sites_and_oversized_ones_are_refused(hub, client):
     own = dict(client.headers)

@@ -103,11 +103,14 @@ def enroll(
 
     settings = _settings(context, config, {"state": state, "broker.url": broker})
     out = out or Path(name)
+    again = name in enrolment.revoked_stations(settings.state)
     enrolment.enroll(settings, name, out, host, port)
     print(f"Enrolled {name}. Copy the folder {out} to the station, in private, and run there:")
     print(f"    wildsift station CAMERA_FOLDER --config {out.name}/station.toml")
     print("or, to have it start at boot:")
     print(f"    sudo wildsift install station CAMERA_FOLDER --enrollment {out.name}")
+    if again:
+        print("If it still runs with its old password, restart it once the new one is in place.")
     if (address := enrolment.own_address(settings)) is None:
         folder = enrolment.broker_folder(settings.state)
         print(f"Give your Mosquitto {folder}/passwords and {folder}/acl, and reload it.")

@@ -72,7 +72,8 @@ class Authenticator:
 
     def __init__(self, state: Path) -> None:
         self._state = state
-        self._failures: deque[tuple[float, str, str]] = deque()
+        # When, for which name, from which address, and against which password hash.
+        self._failures: deque[tuple[float, str, str, str | None]] = deque()
         self._lock = threading.Lock()
 
     def check(self, name: str, password: str, address: str, now: float) -> str | None:
@@ -81,18 +82,23 @@ class Authenticator:
             while self._failures and self._failures[0][0] < now - LOCKOUT_S:
                 self._failures.popleft()
             key = name.strip().casefold()[:64]
-            matches = [(who == key, where == address) for _, who, where in self._failures]
+            users = read_users(self._state)
+            user = find_user(users, name)
+            hashed = users[user] if user else None
+            matches = [
+                (who == key, where == address)
+                for _, who, where, against in self._failures
+                if who != key or against == hashed  # A new password ends a lock-out.
+            ]
             if (
                 matches.count((True, True)) >= TRIES_PER_NAME_AND_ADDRESS
                 or sum(who for who, _ in matches) >= TRIES_PER_NAME
                 or sum(where for _, where in matches) >= TRIES_PER_ADDRESS
             ):
                 raise LockedOutError("Too many wrong passwords. Try again in 15 minutes.")
-            users = read_users(self._state)
-            user = find_user(users, name)
-            if _hasher.verify(password, users[user] if user else _decoy()):
+            if _hasher.verify(password, hashed or _decoy()):
                 return user
-            self._failures.append((now, key, address))
+            self._failures.append((now, key, address, hashed))
             return None
 
 
