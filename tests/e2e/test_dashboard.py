@@ -151,8 +151,9 @@ def test_a_recording_is_heard_and_its_answer_changes_the_model(
     first, second = page.locator("#choices small").all_inner_texts()[:2]
     page.keyboard.press("1")
     page.keyboard.press("s")
-    page.keyboard.type(f"{second[:-1]}\n")
-    page.keyboard.press("s")
+    page.keyboard.type(second[:-1])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
     page.keyboard.type("Garden gate\n")
     assert "Garden gate" not in recorded(state, frame).detections
     page.keyboard.press("Enter")

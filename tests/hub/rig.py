@@ -91,9 +91,9 @@ class RunningHub:
         self._stop.set()
         self._done.result(30)
 
-    def client(self):
+    def client(self, name="tester"):
         client = Dashboard(self.port)
-        assert client.log_in("tester", PASSWORD).status == 303
+        assert client.log_in(name, PASSWORD).status == 303
         return client
 
     def open(self, browser, path="/", **options):

@@ -48,6 +48,7 @@ def test_keys_species_undo_and_later(station, open_page):
     page.keyboard.press("s")
     page.keyboard.type("mar")
     expect(page.get_by_role("option").first).to_have_text("Pine marten")
+    page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     shows(page, 2)
     page.keyboard.press("p")

@@ -8,15 +8,17 @@ import sys
 import threading
 import time
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from testkit.support import free_port, wait_for, wildsift
 from tests.hub.rig import START, RunningHub, ScriptedStation, frame_id, question, record, records
+from wildsift.core.records import Deployment
 from wildsift.core.terms import DAY
 from wildsift.hub.access import enrolment
+from wildsift.hub.db import cameras
 from wildsift.hub.db.records import read_records
 from wildsift.hub.db.store import Store, reading
 from wildsift.hub.fleet import status, webhook
@@ -178,6 +180,71 @@ def test_a_station_that_has_seen_nothing_does_not_hide_the_hubs_export(hub, stat
     StationStore(hub.state, "trial", time.time).close()
     done = wildsift("export", "--state", hub.state, "--format", "csv", "--out", tmp_path / "a.csv")
     assert "Wrote 1 record " in done.stdout
+
+
+def test_every_list_and_export_says_what_has_not_arrived(station, client):
+    def told():
+        pages = ["/stations", "/stations/north", "/export", GROUP + "kept", GROUP + "quarantined"]
+        export = client.post("/api/export", format="csv").headers["Export-Notes"]
+        return [export, *(client.get(page).text for page in pages)]
+
+    station.greet(unreported=781, unreported_s=3 * 3600)
+    station.send(records(record(1)))
+    note = "780 new or changed records, the oldest for a frame taken in 3 hours ago."
+    assert all(note in text and "Nothing needs attention" not in text for text in told())
+    station.greet(frames=3)  # From a station that does not count them itself.
+    assert all("2 new or changed records." in text for text in told())
+    station.send(records(record(2), record(3)))
+    assert not any("Still to arrive" in text for text in told())
+    assert "Nothing needs attention" in client.get("/stations").text
+
+
+def test_the_fleet_page_tells_of_pauses_idle_cameras_and_dead_stations(station, client):
+    devices = [CameraHealth(name="ridge", silent_s=60), CameraHealth(name="ford")]
+    station.greet(cameras=devices)
+    page = client.get("/stations").text
+    assert "Keeping every new frame of ridge." in page and "has ever come from ford." in page
+    station.send(ModelReport(id=new_id(), camera="ridge", light="color", discarding=True))
+    assert "Keeping every" not in client.get("/stations").text
+    station.greet(controls=Controls(discarding_paused=True))
+    assert "Discarding is paused." in client.get("/stations").text
+
+    station.greet(cameras=devices[:1])
+    assert "pill good" in client.get("/stations/north").text
+    station.publish(Health(online=False))
+    wait_for(lambda: "1 offline." in client.get("/stations").text)
+    page = client.get("/stations/north").text
+    assert "pill good" not in page and "Was quarantining empties when last heard" in page
+
+
+def test_a_restore_is_green_only_once_the_burst_is_back(station, client):
+    def after(*places):
+        station.send(records(*(record(n, burst=0, place=one) for n, one in enumerate(places))))
+        return client.get(f"/frames/north/{frame_id(0)}").text
+
+    after("quarantine", "quarantine")
+    client.submit(f"/frames/north/{frame_id(0)}/restore")
+    station.acknowledge(wait_for(lambda: station.heard("restore"))[0])
+    assert "not yet reported back" in after("quarantine", "quarantine")
+    assert "Nothing came back" in after("gone", "deleted")
+    assert "Only 1 of 2 came back" in after("folder", "deleted")
+    assert "Applied by the station" in after("folder", "folder")
+
+
+def test_the_bird_table_has_the_days_and_segments_of_an_export(hub, station, client):
+    def table():
+        with reading(hub.state) as db:
+            days, counts = cameras.detections_per_day(db, cameras.Camera("north", "ridge"), 14)
+        return {day.day: n for day, n in zip(days, counts["Strix aluco"], strict=True)}
+
+    owl = {"medium": "sound", "light": None, "taken": datetime(2026, 5, 1, 23, 30, tzinfo=UTC)}
+    heard = [record(n, **owl, start_s=n * 1200, detections={"Strix aluco": 0.9}) for n in range(4)]
+    station.send(records(*heard), question(2, **owl))
+    client.post(f"{api(3)}/label", label="unsure")
+    assert table() == {1: 2, 2: 1}
+    berlin = Deployment(time_zone="Europe/Berlin")
+    station.greet(cameras=[CameraHealth(name="ridge", medium="sound", deployment=berlin)])
+    assert table() == {2: 3}
 
 
 def test_odd_messages_break_no_page(station, client):

@@ -99,8 +99,6 @@ def history(db: Database, count: int, skip: int) -> list[Given]:
     return db.execute(
         "SELECT * FROM labels"
         " WHERE state != 'replaced' AND json_extract(answer, '$.label') NOT NULL"
-        # Showing the old label would give away the answer to a question that is asked again.
-        " AND NOT EXISTS (SELECT 1 FROM questions q WHERE q.frame_id = labels.frame_id AND open)"
         " ORDER BY rowid DESC LIMIT ? OFFSET ?",
         (count, skip),
     ).fetchall()
@@ -119,4 +117,9 @@ def _fetch_erased(db: Database, frame: Frame, person: str, now: float) -> None:
         " WHERE frames.station = ? AND burst = ? AND (open OR id = ?)",
         (frame.station, frame.burst, frame.id),
     ).fetchall()
+    for row in erased[:]:
+        question = questions.question_of(db, row.id)
+        if usual := question and frames.find(db, frame.station, question.comparison or ""):
+            erased.append(usual)
+    erased = list({row.id: row for row in erased}.values())
     requests.fetch(db, erased, "preview", person, now)

@@ -1,8 +1,11 @@
 """A frame as the viewer shows it. A card holds nothing of the model's guess."""
 
+import hashlib
+from collections.abc import Sized
 from typing import Any
 
 from wildsift.core import finding
+from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.terms import Label, Medium
 from wildsift.hub.db import frames, media, questions, requests, species
@@ -10,6 +13,7 @@ from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.fleet import words
 from wildsift.hub.traits import TRAITS
+from wildsift.mqtt.messages import Question
 
 MAX_SUGGESTIONS = 12
 
@@ -32,9 +36,15 @@ def card(db: Database, frame: Frame, now: float) -> dict[str, Any]:
         comparisons.insert(
             0, {"title": title, "url": media_url(station, record.frame, "comparison")}
         )
+    elif question and not frame.private:  # A person label, since undone, erased that part.
+        source = frames.find(db, station, question.comparison or "")
+        if source and source.burst != frame.burst and "preview" in media.parts(db, source.id):
+            url = media_url(station, source.frame, "preview")
+            comparisons.insert(0, {"title": "Usual scene", "url": url})
     fetches = requests.fetches(db, frame.id, now)
     return {
         "key": key(frame),
+        "stamp": stamp(db, frame),
         "burst": f"{station}/{frame.burst}",
         "station": station,
         "camera": record.camera,
@@ -47,9 +57,45 @@ def card(db: Database, frame: Frame, now: float) -> dict[str, Any]:
         "focus": question and question.focus,
         "suggestions": list(question.suggestions.items())[:MAX_SUGGESTIONS] if question else [],
         "fetches": {part: fetch._asdict() for part, fetch in fetches.items()},
+        "awaits_parts": "preview" in fetches and _lacks_parts(question, parts, comparisons),
         "size": words.size(record.size) if record.size else None,
         "progress": media.progress(db, frame.id),
     }
+
+
+def _lacks_parts(question: Question | None, parts: list[str], comparisons: Sized) -> bool:
+    here = {*parts, "comparison"} if comparisons else set(parts)
+    return bool(question and not here >= set(question.parts))
+
+
+class LabelChangedError(WildsiftError):
+    """Sent with the new stamp, so that the person can choose to overrule it."""
+
+    def __init__(self, message: str, stamp: str) -> None:
+        super().__init__(message)
+        self.stamp = stamp
+
+
+def stamp(db: Database, frame: Frame) -> str:
+    """Stands for the label in force without telling it."""
+    record = frames.record_of(db, frame)
+    facts = frame.frame, record.label, sorted(record.species), bool(frame.private)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def check_unchanged(db: Database, frame: Frame, drawn: str | None) -> None:
+    """Refuse an answer from a page that was drawn before the frame got its present label."""
+    if drawn in (None, present := stamp(db, frame)):
+        return
+    record = frames.record_of(db, frame)
+    if record.label:
+        said = label_words(db, frame.medium, record.label, record.species)
+        change = f"was labelled {said} by {record.labelled_by or 'someone else'}"
+    else:
+        change = (
+            "turned out to be of a person's burst" if frame.private else "had a label withdrawn"
+        )
+    raise LabelChangedError(f"Since this page showed it, {record.file} {change}.", present)
 
 
 def key(frame: Frame) -> str:

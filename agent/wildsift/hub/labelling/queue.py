@@ -57,6 +57,12 @@ class Queue:
                 self._claims[frame.id] = Claim(holder, frame.station, now + CLAIM_S)
             return kept, self._claim_next(db, holder, count, now, station) if count else []
 
+    def release(self, session: str) -> None:
+        """Give up the claims of all its pages."""
+        with self._lock:
+            claims = self._claims.items()
+            self._claims = {id_: one for id_, one in claims if not one.holder.startswith(session)}
+
     def _claim_next(
         self, db: Database, holder: str, count: int, now: float, station: str | None
     ) -> list[int]:

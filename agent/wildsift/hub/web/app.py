@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from wildsift.core.errors import WildsiftError
+from wildsift.hub.labelling.cards import LabelChangedError
 from wildsift.hub.web import browsing, downloads, labelling, login, stations
 from wildsift.hub.web.context import Hub, render
 from wildsift.hub.web.guard import Guard
@@ -39,5 +40,6 @@ def _explain(request: Request, error: Exception) -> Response:
         case _:
             status, detail = 409, str(error)
     if request.url.path.startswith(("/api/", "/media/")):
-        return JSONResponse({"detail": detail}, status)
+        stamp = {"stamp": error.stamp} if isinstance(error, LabelChangedError) else {}
+        return JSONResponse({"detail": detail} | stamp, status)
     return render("error.html", status, code=status, detail=detail)

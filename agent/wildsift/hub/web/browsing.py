@@ -1,12 +1,14 @@
 """Browsing a camera's frames, and the page of one frame."""
 
+from collections import Counter
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Response
 
+from wildsift.core import finding
 from wildsift.core.terms import Light
-from wildsift.hub.db import cameras, frames, labels, media, questions, requests
+from wildsift.hub.db import cameras, frames, labels, media, questions, requests, species
 from wildsift.hub.db.cameras import Camera, Group
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
@@ -18,6 +20,7 @@ from wildsift.hub.web.context import (
     check_not_revoked,
     find_changeable,
     find_frame,
+    own_page,
     see,
 )
 from wildsift.hub.web.labelling import Page
@@ -101,11 +104,11 @@ def fetch_previews(
 def restore(ctx: Context, station: str, frame: str) -> Response:
     with ctx.writing() as db:
         requests.restore(db, find_changeable(db, station, frame), ctx.person, ctx.now)
-    return see(f"/frames/{station}/{frame}")
+    return ctx.back(f"/frames/{station}/{frame}")
 
 
 @router.get("/frames/{station}/{frame}")
-def frame_page(ctx: Context, station: str, frame: str) -> Response:
+def frame_page(ctx: Context, station: str, frame: str, origin: str = "") -> Response:
     db = ctx.db
     row = find_frame(db, station, frame)
     history = []
@@ -114,9 +117,18 @@ def frame_page(ctx: Context, station: str, frame: str) -> Response:
         said = cards.label_words(db, row.medium, answer.label, answer.species)
         history.append({"row": entry, "label": said, "by": answer.by})
     burst = frames.of_burst(db, station, row.burst, FRAMES_PER_PAGE)
+    tile, record = _tile(ctx, row), frames.record_of(db, row)
+    # The model's species start out chosen, so that one key confirms them.
+    names = finding.find(record, ()).species if record.label or tile["record"] else {}
+    common = {name: species.common_name(db, name) for name in names}
     return ctx.page(
         "frame.html",
-        tile=_tile(ctx, row),
+        tile=tile,
+        station=ctx.station(station),
+        places=Counter(frames.record_of(db, other).place for other in burst),
+        stamp=cards.stamp(db, row),
+        species=[(name, None if shown == name else shown) for name, shown in common.items()],
+        origin=own_page(origin),
         history=history,
         burst=[_tile(ctx, other) for other in burst],
         back=View(station, row.camera),
@@ -143,8 +155,10 @@ def _tile(ctx: RequestContext, row: Frame) -> dict[str, Any]:
         "coming": coming,
         "fetchable": not (pictured or coming or gone or row.private),
         "restore": requests.restore_of(db, row.id),
-        # While its burst is asked about, nothing that hints at an answer reaches a template.
+        # While its burst is asked about, nothing of the model's guess reaches a template.
         "record": None if asked else record,
-        "label": label if record.label and not asked else None,
+        "label": label if record.label else None,
+        "given": record.label,
+        "labelled_by": record.labelled_by,
         "guess": cards.guess(db, row),
     }

@@ -1,5 +1,6 @@
 """What every route can ask for, and how pages are rendered."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,10 +17,12 @@ from wildsift.hub.db import frames, stations
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database, Store, reading
 from wildsift.hub.fleet import words
-from wildsift.hub.fleet.status import Status, survey
+from wildsift.hub.fleet.status import Status, missing_note, survey
 from wildsift.hub.labelling import queue
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
+
+_OWN_PAGE = re.compile(r"(/|(/[\w.-]+)+)(\?[\w%&+=./~-]*)?", re.ASCII)
 
 _templates = Environment(
     loader=PackageLoader("wildsift.hub.web"),
@@ -33,6 +36,7 @@ _templates.filters |= {
     word.__name__: word
     for word in (words.ago, words.estimate, words.percent, words.plural, words.size, words.span)
 }
+_templates.globals["missing_note"] = missing_note
 _templates.filters["number"] = "{:,}".format
 
 
@@ -62,6 +66,11 @@ class RequestContext:
     person: str
     session: str
     now: float
+    request: Request
+
+    def back(self, otherwise: str, anchor: str = "") -> RedirectResponse:
+        """To the page of the form, with its camera, filter and page number."""
+        return see((referring_page(self.request) or otherwise) + anchor)
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
@@ -91,6 +100,7 @@ class RequestContext:
             status_code,
             person=self.person,
             now=self.now,
+            address=f"{self.request.url.path}?{self.request.url.query}".removesuffix("?"),
             waiting=sum(status.waiting for status in fleet),
             attention=sum(bool(status.concerns) for status in fleet),
             trouble=self.hub.exchange.problem
@@ -107,6 +117,16 @@ def render(template: str, status_code: int = 200, **values: object) -> HTMLRespo
 
 def see(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
+
+
+def own_page(path: str) -> str | None:
+    """The path, if it is safe to send a browser there."""
+    return path if _OWN_PAGE.fullmatch(path) else None
+
+
+def referring_page(request: Request) -> str | None:
+    """The page that a form was sent from."""
+    return own_page(re.sub(r"^https?://[^/]*", "", request.headers.get("referer", "")))
 
 
 def find_frame(db: Database, station: str, frame: str) -> Frame:
@@ -129,7 +149,7 @@ def _context(request: Request) -> Iterator[RequestContext]:
     hub: Hub = request.app.state.hub
     with reading(hub.settings.state) as db:
         yield RequestContext(
-            hub, db, request.state.person, request.cookies[hub.cookie], time.time()
+            hub, db, request.state.person, request.cookies[hub.cookie], time.time(), request
         )
 
 

@@ -19,6 +19,7 @@ from wildsift.formats.read.project import CaptureMethod, Project, SamplingDesign
 from wildsift.formats.write.export import FORMATS, find_format, write_export
 from wildsift.hub.db import frames
 from wildsift.hub.db.records import read_deployments, read_records
+from wildsift.hub.fleet.status import missing_note
 from wildsift.hub.web.context import Context
 
 router = APIRouter()
@@ -55,9 +56,10 @@ def download(ctx: Context, order: Order) -> Response:
     except BaseException:
         shutil.rmtree(folder)
         raise
+    notes = list(filter(None, [missing_note(ctx.fleet(station or None)), *summary.notes]))
     return FileResponse(
         out,
-        headers={"Export-Notes": json.dumps([shorten(note, 300) for note in summary.notes[:5]])},
+        headers={"Export-Notes": json.dumps([shorten(note, 300) for note in notes[:5]])},
         media_type=kind.media_type,
         filename=out.name,
         background=BackgroundTask(shutil.rmtree, folder),

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wildsift.hub.access.accounts import session_person
 from wildsift.hub.db.store import reading
-from wildsift.hub.web.context import Hub, see
+from wildsift.hub.web.context import Hub, referring_page, see
 from wildsift.mqtt.settings import is_loopback
 
 MAX_BODY_BYTES = 64_000
@@ -89,8 +89,12 @@ class Guard:
             request.state.person = session_person(db, state, token, time.time())
         if request.state.person:
             return None
-        if request.method != "GET" or path.startswith(("/api/", "/media/")):
-            return JSONResponse({"detail": "Log in first."}, 401)
+        if path.startswith(("/api/", "/media/")):
+            return JSONResponse({"detail": "Your login has ended."}, 401)
+        if path == "/logout":
+            return see("/login")
+        if request.method != "GET":
+            return see(f"/login?unsaved=1&then={quote(referring_page(request) or '/')}")
         query = request.scope["query_string"]
         then = path.encode() + (b"?" + query if query else b"")
         return see("/login" if then == b"/" else f"/login?then={quote(then)}")

@@ -26,11 +26,13 @@ class CardsWanted(BaseModel):
     held: Annotated[list[str], Field(max_length=100)] = []  # Keys of the cards that the page has.
     more: Annotated[int, Field(ge=0, le=10)] = 1
     station: StationName | None = None
+    tab: Annotated[str, Field(max_length=64)] = ""  # Tells apart the pages of one login.
 
 
 class NewLabel(BaseModel):
     label: Label | None
-    species: Annotated[list[SpeciesName], Field(max_length=30)] = []
+    species: Annotated[list[SpeciesName], Field(max_length=30)] | None = None  # None: no change.
+    stamp: str | None = None  # From the card that was answered.
 
 
 @router.get("/")
@@ -43,7 +45,9 @@ def next_cards(ctx: Context, wanted: CardsWanted) -> dict[str, Any]:
     db = ctx.db
     found = (frames.find(db, *key.partition("/")[::2]) for key in dict.fromkeys(wanted.held))
     held = [frame for frame in found if frame]
-    kept, new = ctx.hub.queue.take(db, ctx.session, held, wanted.more, ctx.now, wanted.station)
+    kept, new = ctx.hub.queue.take(
+        db, f"{ctx.session}/{wanted.tab}", held, wanted.more, ctx.now, wanted.station
+    )
     return {
         "held": [cards.key(frame) for frame in kept],
         "cards": [cards.card(db, frames.get(db, id_), ctx.now) for id_ in new],
@@ -60,10 +64,16 @@ def one_card(ctx: Context, station: str, frame: str) -> dict[str, Any]:
 def give_label(ctx: Context, station: str, frame: str, given: NewLabel) -> dict[str, Any]:
     with ctx.writing() as db:
         row = find_changeable(db, station, frame)
-        names = species.resolve(db, row.medium, given.species)
+        before = frames.record_of(db, row)
+        typed = given.species
+        names = before.species if typed is None else species.resolve(db, row.medium, typed)
+        if (given.label, set(names)) != (before.label, set(before.species)):
+            cards.check_unchanged(db, row, given.stamp)
         answer = labels.give(db, row, given.label, names, ctx.person, ctx.now)
         return {
             "id": answer.id,
+            "stamp": cards.stamp(db, frames.get(db, row.id)),
+            "species": answer.species,
             "label": cards.label_words(db, row.medium, answer.label, answer.species),
             "guess": cards.guess(db, row),
         }
@@ -72,9 +82,10 @@ def give_label(ctx: Context, station: str, frame: str, given: NewLabel) -> dict[
 @router.post("/api/frames/{station}/{frame}/undo")
 def undo_label(
     ctx: Context, station: str, frame: str, id: Annotated[str, Body(embed=True)]
-) -> None:
+) -> dict[str, str]:
     with ctx.writing() as db:
         labels.undo(db, find_changeable(db, station, frame), id, ctx.person, ctx.now)
+        return {"stamp": cards.stamp(db, find_frame(db, station, frame))}
 
 
 @router.post("/api/frames/{station}/{frame}/fetch/{part}")
@@ -111,6 +122,7 @@ def history_page(ctx: Context, page: Page = 1) -> Response:
         entries.append(
             {
                 "given": given,
+                "asked_again": questions.is_open(db, row.id),
                 "row": row,
                 "key": cards.key(row),
                 "label": cards.label_words(db, row.medium, answer.label, answer.species),

@@ -1,27 +1,26 @@
 """Logging in and out."""
 
 import getpass
-import re
 import time
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
 from wildsift.hub.access import accounts
-from wildsift.hub.web.context import Context, Hub, render, see
+from wildsift.hub.web.context import Context, Hub, own_page, render, see
 
 router = APIRouter()
 
 Field = Annotated[str, Form()]
 
-_OWN_PAGE = re.compile(r"(/|(/[\w.-]+)+)(\?[\w%&+=.~-]*)?", re.ASCII)
+_UNSAVED = "Your login had ended, so that was not done. Log in, and do it again."
 
 
 @router.get("/login")
-def login_page(request: Request, key: str = "", then: str = "/") -> Response:
+def login_page(request: Request, key: str = "", then: str = "/", unsaved: bool = False) -> Response:
     hub: Hub = request.app.state.hub
     if not key:
-        return _form(hub, then)
+        return _form(hub, then, _UNSAVED if unsaved else "")
     if hub.link and hub.link.redeem(key):
         return _enter(request, _local_name(), None, then)
     with hub.store.writing() as db:
@@ -49,7 +48,7 @@ def log_in(request: Request, name: Field = "", password: Field = "", then: Field
 def log_out(ctx: Context) -> Response:
     with ctx.writing() as db:
         accounts.close_session(db, ctx.session)
-    ctx.hub.queue.take(ctx.db, ctx.session, [], 0, ctx.now)
+    ctx.hub.queue.release(ctx.session)
     response = see("/login")
     response.delete_cookie(ctx.hub.cookie)
     return response
@@ -66,7 +65,7 @@ def _enter(request: Request, person: str, password_hash: str | None, then: str) 
     hub: Hub = request.app.state.hub
     with hub.store.writing() as db:
         token = accounts.open_session(db, person, password_hash, time.time())
-    response = see(then if _OWN_PAGE.fullmatch(then) else "/")
+    response = see(own_page(then) or "/")
     origin = request.headers.get("origin") or request.url.scheme
     response.set_cookie(
         hub.cookie,

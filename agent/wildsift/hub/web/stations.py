@@ -1,17 +1,19 @@
 """The fleet page and each station's page."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Form, Response
 from markupsafe import Markup
+from pydantic import Json
 
 from wildsift.core.terms import Light, Medium
 from wildsift.hub.db import cameras, requests, species
 from wildsift.hub.db.cameras import Camera, Daily
 from wildsift.hub.db.store import Database
-from wildsift.hub.fleet.status import Status
+from wildsift.hub.fleet.status import Status, missing_note
 from wildsift.hub.traits import TRAITS
-from wildsift.hub.web.context import Context, check_not_revoked, see
+from wildsift.hub.web.context import Context, check_not_revoked
 from wildsift.hub.web.labelling import Page
 from wildsift.mqtt.messages import Controls, ModelReport
 from wildsift.results.plots import Line, bar_chart, line_chart
@@ -29,7 +31,10 @@ def fleet_page(ctx: Context, find: str = "", page: Page = 1) -> Response:
     found = [status for status in fleet if find.strip().lower() in status.name.lower()]
     end = page * STATIONS_PER_PAGE
     shown = found[end - STATIONS_PER_PAGE : end]
-    return ctx.page("fleet.html", fleet, shown=shown, find=find, page=page, more=len(found) > end)
+    notes = {status.name: list(_notes(ctx.db, status)) for status in shown}
+    return ctx.page(
+        "fleet.html", fleet, shown=shown, notes=notes, find=find, page=page, more=len(found) > end
+    )
 
 
 @router.get("/stations/{name}")
@@ -48,7 +53,7 @@ def station_page(ctx: Context, name: str, camera: str | None = None) -> Response
         if camera and devices[camera].has_species_list
         else None,
         request=request,
-        sent=Controls.model_validate_json(request.controls) if request else Controls(),
+        shown=None if status.state == "expected" else requests.controls_set(db, name),
         in_force=(status.health and status.health.controls) or Controls(),
     )
 
@@ -60,22 +65,44 @@ def change_controls(
     questions_per_day: Annotated[int | None, Form(ge=0, le=100_000)] = None,
     megabytes_per_day: Annotated[float | None, Form(ge=0.1, le=1e6)] = None,
     paused: Annotated[bool, Form()] = False,
+    drawn: Annotated[Json[Controls] | None, Form()] = None,
 ) -> Response:
-    controls = Controls(
+    """`drawn` is what the form held at first. Fields left alone keep what anyone has set since."""
+    form = Controls(
         questions_per_day=questions_per_day,
         megabytes_per_day=megabytes_per_day,
         discarding_paused=paused,
     )
+    changes = form.model_dump(exclude={"id", "revision"})
+    if drawn:
+        changes = {key: new for key, new in changes.items() if new != getattr(drawn, key)}
     with ctx.writing() as db:
         check_not_revoked(db, name)
+        controls = requests.controls_set(db, name).model_copy(update=changes)
         requests.control(db, name, controls, ctx.person, ctx.now)
-    return see(f"/stations/{name}#controls")
+    return ctx.back(f"/stations/{name}", "#controls")
 
 
 def media_of(db: Database, status: Status) -> dict[str, Medium]:
     """The station's cameras and recorders, by name."""
     told = {camera.name: camera.medium for camera in status.health.cameras} if status.health else {}
     return dict(sorted((cameras.cameras_of(db, status.name) | told).items()))
+
+
+def _notes(db: Database, status: Status) -> Iterator[str]:
+    """What is worth knowing of a station, though nothing need be wrong."""
+    if not status.health or status.state == "revoked":
+        return
+    if note := missing_note([status]):
+        yield note
+    if status.never_delivered:
+        yield f"Nothing has ever come from {', '.join(status.never_delivered)}."
+    others = cameras.discarding(db, status.name).union(status.never_delivered)
+    devices = [one for one in status.health.cameras if one.name not in others]
+    if status.paused:
+        yield "Discarding is paused."
+    elif keeping := [one.name for one in devices if TRAITS[one.medium].quarantines]:
+        yield f"Keeping every new frame of {', '.join(keeping)}."
 
 
 def _models(db: Database, camera: Camera) -> list[dict[str, Any]]:

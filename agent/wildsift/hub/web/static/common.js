@@ -8,6 +8,20 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+// A question that needs a choice. Gives its index; the first is the safe one, which Escape means.
+export function ask(text, ...choices) {
+  const buttons = choices.map((choice, value) => element("button", { value }, choice));
+  const form = element("form", { method: "dialog", className: "row" }, ...buttons);
+  const dialog = document.body.appendChild(element("dialog", { ariaLabel: text }, element("p", {}, text), form));
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => (dialog.remove(), resolve(Number(dialog.returnValue)));
+  });
+}
+
+// The page stays, with all that is unsaved, while the person logs in again in another tab.
+export const loginEnded = (ended) => ($("logged-out").hidden = !ended);
+
 // GET without a body, POST with one. Throws an Error that is fit to show.
 export async function request(path, body, signal) {
   const options = body && {
@@ -17,10 +31,11 @@ export async function request(path, body, signal) {
   };
   const response = await fetch(`/api/${path}`, { ...options, signal })
     .catch(() => Promise.reject(new Error("The hub cannot be reached.")));
-  if (response.status === 401) location.assign("/login");
+  loginEnded(response.status === 401);
   if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The hub answered with error ${response.status}.`);
+  const { detail, stamp } = await response.json().catch(() => ({}));
+  const error = new Error(detail ?? `The hub answered with error ${response.status}.`);
+  throw Object.assign(error, { status: response.status, stamp });
 }
 
 export const api = async (path, body) => (await request(path, body, AbortSignal.timeout(20000))).json();

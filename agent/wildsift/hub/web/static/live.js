@@ -1,12 +1,15 @@
 // Keeps the parts marked data-live up to date: soon while a station's reply is pending.
 
+import { loginEnded } from "./common.js";
+
 const shown = new Map();
 const parts = () => document.querySelectorAll("[data-live]");
 for (const part of parts()) shown.set(part.id, part.innerHTML);
 
 export async function refresh() {
   const response = await fetch(location.href);
-  if (response.redirected) return location.reload();
+  loginEnded(response.redirected);
+  if (response.redirected) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of parts()) {
     const fresh = page.getElementById(part.id);

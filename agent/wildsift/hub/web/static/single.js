@@ -1,10 +1,14 @@
 // The page of one frame, where a label can be given, corrected or withdrawn.
 
-import { $, api } from "./common.js";
-import * as viewer from "./viewer.js";
+import { meant, save } from "./answering.js";
+import { $, api, ask } from "./common.js";
 import { refresh } from "./live.js";
+import * as viewer from "./viewer.js";
 
-const { key, species, given } = $("frame").dataset;
+// The stamp is that of the label that this page shows, which may be older than the card's.
+const { key, stamp, given, species } = $("frame").dataset;
+const offered = JSON.parse(species); // A label's species or the model's, with their common names.
+let saved = offered.map(([name]) => name);
 
 function fail(error) {
   Object.assign($("last"), { hidden: false, textContent: error.message });
@@ -16,24 +20,34 @@ function mark(current) {
   }
 }
 
-async function label(card, label, species) {
+// Enter saves a picture's species at once, and cannot tell a correction from a second animal.
+async function intended(card, names) {
+  const added = names.filter((name) => !saved.includes(name));
+  const kept = saved.length && saved.every((name) => names.includes(name));
+  if (card.medium === "sound" || !kept || !added.length) return names;
+  const text = `This frame is labelled ${saved.join(", ")}. Is ${added.join(", ")} a correction?`;
+  return [null, added, names][await ask(text, "Cancel", "Yes, replace it", "No, both are there")];
+}
+
+async function label(card, label, names) {
+  if (!(await meant())) return;
   try {
-    await api(`frames/${key}/label`, { label, species });
+    const species = await intended(card, names);
+    const reply = species && (await save(card, { label, species }));
+    if (species && !reply) return location.reload();
+    if (reply) (saved = reply.species), mark(label);
     $("last").hidden = true;
-    mark(label);
-    await Promise.all([refresh(), viewer.update(card, await api(`frames/${key}`))]);
+    viewer.choose(card, saved);
+    Promise.allSettled([refresh(), api(`frames/${key}`).then((fresh) => viewer.update(card, fresh))]);
   } catch (error) {
-    fail(error);
+    fail(new Error(`Not saved. ${error.message}`));
   }
 }
 
 mark(given);
 Object.assign(viewer.handlers, { answer: label, fail });
 api(`frames/${key}`).then((card) => {
-  viewer.show(viewer.load(Object.assign(card, { chosen: JSON.parse(species) })));
-  document.addEventListener("click", (event) => {
-    if (event.target.id !== "withdraw") return;
-    event.target.blur();
-    label(card, null, []);
-  });
+  const suggestions = new Map([...offered, ...card.suggestions]);
+  viewer.show(viewer.load(Object.assign(card, { stamp, suggestions, chosen: saved })));
+  document.addEventListener("click", (event) => event.target.id === "withdraw" && label(card, null, []));
 }, fail);

@@ -4,7 +4,7 @@ import { $, api, element } from "./common.js";
 
 const lists = {}; // By medium: [name, common name, words to search].
 const input = $("species");
-let medium, offered, chosen, matches = [], active, whenNamed;
+let medium, offered, chosen, matches = [], active, whenNamed, listIsFresh, openedByKey;
 
 const plain = (text) => text.normalize("NFD").replace(/[\p{M}'’]/gu, "").toLowerCase();
 const wordsOf = (text) => plain(text).split(/[\s-]+/).filter(Boolean);
@@ -20,15 +20,24 @@ export function reset(card, named) {
   for (const name of chosen) if (!offered.has(name)) offered.set(name, null);
   input.value = "";
   input.placeholder = medium === "sound" ? "Another species" : "Species (optional)";
-  if (!lists[medium]) {
-    lists[medium] = [];
-    api(`species/${medium}`).then(
-      (names) => complete((lists[card.medium] = names.map(entry))),
-      () => delete lists[card.medium],
-    );
-  }
+  listIsFresh = false;
+  if (!lists[medium]) loadNames();
   complete();
   draw();
+}
+
+function loadNames() {
+  const wanted = medium;
+  lists[wanted] ??= [];
+  api(`species/${wanted}`).then((names) => complete((lists[wanted] = names.map(entry))), () => {});
+}
+
+// Takes a word that was begun outside the field.
+export function type(letters) {
+  input.focus();
+  if (document.activeElement !== input) return;
+  input.value += letters;
+  complete();
 }
 
 // Includes a name that was typed but not entered.
@@ -53,14 +62,20 @@ function draw() {
   $("birds").disabled = !chosen.size;
 }
 
-function complete() {
-  const typed = input.value.trim();
+// The names that `typed` may mean, and among them the one that it spells in full.
+function search(typed) {
   const wanted = wordsOf(typed);
   const all = new Map([...[...offered].map(entry), ...(lists[medium] ?? [])].map((one) => [one[0], one]));
   const found = wanted.length
     ? [...all.values()].filter(([, , words]) => wanted.every((part) => words.some((word) => word.startsWith(part))))
     : [];
-  const exact = found.find(([name, common]) => [name, common ?? ""].map(plain).includes(plain(typed)));
+  return { found, exact: found.find(([name, common]) => [name, common ?? ""].map(plain).includes(plain(typed))) };
+}
+
+// Enter takes the name as typed. One that merely begins like it must be chosen.
+function complete() {
+  const typed = input.value.trim();
+  const { found, exact } = search(typed);
   matches = [...new Set([...(exact ? [exact] : []), ...found])].slice(0, 6);
   if (typed && !exact) matches.push([typed, null]);
   const options = matches.map(([name, common, words], index) => {
@@ -72,7 +87,7 @@ function complete() {
   $("matches").replaceChildren(...options);
   $("matches").hidden = !options.length;
   input.ariaExpanded = options.length > 0;
-  highlight(0);
+  highlight(exact ? 0 : -1);
 }
 
 function highlight(index) {
@@ -86,7 +101,6 @@ function accept([name, common, words]) {
   offered.set(name, common);
   chosen.add(name);
   input.value = "";
-  input.blur();
   complete();
   draw();
 }
@@ -96,11 +110,30 @@ function choose(index) {
   if (medium === "picture") whenNamed();
 }
 
-input.oninput = complete;
+input.onfocus = () => {
+  if (!listIsFresh) loadNames(); // Others may have named new species.
+  listIsFresh = true;
+  openedByKey = false;
+};
+input.addEventListener("shortcut", () => (openedByKey = true));
+
+input.oninput = () => {
+  // In "squirrel", the S that opened the field was also the first letter.
+  const lostS = openedByKey && input.value.length > 2 && !search(input.value).found.length;
+  if (lostS && search(`s${input.value}`).found.length) input.value = `s${input.value}`;
+  // A list, typed or pasted: all but the last name are complete.
+  const names = input.value.split(/[,;\t]/), rest = names.pop();
+  for (const name of names.map((one) => one.trim()).filter(Boolean)) accept(search(name).exact ?? [name, null]);
+  if (names.length) input.value = rest.trimStart();
+  complete();
+};
+
 input.onkeydown = (event) => {
   if (event.isComposing) return;
-  if (event.key === "Enter" && matches.length) choose(active);
-  else if (event.key === "," && matches.length) accept(matches[active]), input.focus();
+  if (event.key === "Enter" && event.repeat); // Held down, it would add a name and also answer.
+  else if (event.key === "Enter" && matches.length) choose(active);
+  else if (event.key === "Enter" && chosen.size) whenNamed();
+  else if (event.key === "," && matches.length) accept(matches[active]);
   else if (event.key === "ArrowDown") highlight(active + 1);
   else if (event.key === "ArrowUp") highlight(active - 1);
   else if (event.key === "Escape" || event.key === "Enter") complete((input.value = "")), input.blur();

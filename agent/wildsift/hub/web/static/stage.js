@@ -3,7 +3,9 @@
 import { $, element } from "./common.js";
 
 const ZOOMS = [1, 2.5, 5];
-const LIGHTS = ["none", "brightness(1.8)", "brightness(3.2) contrast(1.1)"];
+const BRIGHTER = ["none", "brightness(1.8)", "brightness(3.2) contrast(1.1)"];
+const DARKER = ["none", "brightness(0.7) contrast(1.4)", "brightness(0.55) contrast(2.2)"]; // For a flash's glare.
+const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const audio = new Audio();
 const cursor = element("div", { className: "cursor" });
 let card, compared, zoom, light, centre, listening;
@@ -22,20 +24,23 @@ export function load(next) {
     url && image(url, sound ? "Spectrogram of the clip" : "The frame to label"),
     crop && image(crop, "Close-up of where the frame differs from its scene"),
     clip && fetch(clip).then((reply) => (reply.ok ? reply.blob() : null)).catch(() => null),
-  ]).then(([main, close, blob]) => Object.assign(next, { main, close, blob }));
+  ]).then(([main, close, blob]) => Object.assign(next, { main, close, blob, loaded: true }));
   next.others = next.comparisons.map(({ title, url }) => image(url, title));
   return next;
 }
 
+// The same card again, as when its original has come, keeps its zoom and light.
 export function show(next) {
+  if (next !== card) {
+    zoom = light = 0;
+    const [x, y, width, height] = next.focus ?? [0, 0, 1, 1];
+    centre = [x + width / 2, y + height / 2];
+  }
   card = next;
   compared = -1;
-  zoom = light = 0;
-  const [x, y, width, height] = card.focus ?? [0, 0, 1, 1];
-  centre = [x + width / 2, y + height / 2];
   $("crop").hidden = !card.close;
   $("compare").disabled = !card.main || !card.comparisons.length;
-  $("zoom").disabled = $("brighten").disabled = !card.main;
+  $("zoom").disabled = $("brighten").disabled = $("darken").disabled = !card.main;
   $("play").disabled = !card.blob;
   silence();
   if (card.blob) audio.src = URL.createObjectURL(card.blob);
@@ -69,9 +74,10 @@ function adjust() {
   const [x, y] = centre.map((share) => 100 * (0.5 - share));
   $("picture").style.transform = zoom ? `scale(${scale}) translate(${x}%, ${y}%)` : "";
   $("stage").classList.toggle("zoomed", zoom > 0);
-  $("viewer").style.setProperty("--light", LIGHTS[light]);
+  $("viewer").style.setProperty("--light", light < 0 ? DARKER[-light] : BRIGHTER[light]);
   $("zoom").ariaPressed = zoom > 0;
   $("brighten").ariaPressed = light > 0;
+  $("darken").ariaPressed = light < 0;
   $("compare").ariaPressed = compared >= 0;
 }
 
@@ -94,7 +100,8 @@ follow();
 
 $("play").onclick = () => (audio.paused ? play() : audio.pause());
 $("zoom").onclick = () => adjust((zoom = (zoom + 1) % ZOOMS.length));
-$("brighten").onclick = () => adjust((light = (light + 1) % LIGHTS.length));
+$("brighten").onclick = () => adjust((light = (Math.max(light, 0) + 1) % BRIGHTER.length));
+$("darken").onclick = () => adjust((light = (Math.min(light, 0) - 1) % DARKER.length));
 $("compare").onclick = async () => {
   const asked = card;
   const next = compared + 1 < card.others.length ? compared + 1 : -1;
@@ -111,6 +118,14 @@ $("crop").onclick = () => {
   zoom = 0;
   draw(enlarge ? card.close : card.main, !enlarge);
 };
+
+// While zoomed, the arrow keys pan, ahead of any shortcut that they have.
+addEventListener("keydown", (event) => {
+  if (!zoom || !PANS[event.key] || $("viewer").hidden || event.target.closest("input, dialog")) return;
+  event.preventDefault();
+  centre = centre.map((share, axis) => share + (0.25 * PANS[event.key][axis]) / ZOOMS[zoom]);
+  adjust();
+}, { capture: true });
 
 // A tap zooms in on its spot, or plays from it; a drag moves the zoomed picture.
 let last, travelled;

@@ -1,31 +1,38 @@
 // The viewer: one card, its answers and their keys. queue.js and single.js decide what comes next.
 
+import * as answering from "./answering.js";
 import { $, api, element } from "./common.js";
 import * as species from "./species.js";
 import * as stage from "./stage.js";
 
 export { load } from "./stage.js";
 export const handlers = { answer() {}, fail() {} };
-let wanted, shown; // These differ while a card loads, and no answer counts until they agree.
+let wanted, shown; // These differ while a card loads.
 
 export async function show(card) {
   wanted = card;
+  answering.showing($("viewer"), null);
   if (!card) {
     shown = null;
     stage.silence();
     $("viewer").hidden = true;
     return;
   }
-  await card.loading;
+  if (!card.loaded) await card.loading;
   if (wanted !== card) return;
   shown = card;
   $("viewer").hidden = false;
-  Object.assign($("viewer").dataset, { medium: card.medium, key: card.key });
-  const station = element("a", { href: `/stations/${card.station}` }, card.station);
-  $("source").replaceChildren(station, ` · ${card.camera}`, element("span", {}, card.taken));
+  $("viewer").dataset.medium = card.medium;
+  const href = `/stations/${card.station}?camera=${encodeURIComponent(card.camera)}`;
+  $("source").replaceChildren(element("a", { href }, card.station), ` · ${card.camera}`, element("span", {}, card.taken));
   stage.show(card);
-  species.reset(card, () => answer("animal"));
+  choose(card, card.chosen);
   describe(card);
+  answering.showing($("viewer"), card.key);
+}
+
+export function choose(card, names) {
+  species.reset(Object.assign(card, { chosen: names }), () => answer("animal"));
 }
 
 const coming = (card, part) => !card.media[part] && card.fetches[part]?.coming;
@@ -52,27 +59,36 @@ function describe(card) {
   $("fetch-preview").hidden = card.private || Boolean(card.media.preview) || coming(card, "preview");
 }
 
+const pictures = (card) => JSON.stringify([card.media, card.comparisons]);
+
 // Takes in what the hub now knows of a card, and shows pictures that have come or gone.
-export async function update(card, fresh) {
-  const changed = Object.keys(fresh.media).join() !== Object.keys(card.media).join();
+// The stamp stays, as it stands for the label that the person has seen.
+export async function update(card, { stamp, suggestions, ...fresh }) {
+  const changed = pictures(fresh) !== pictures(card), wasBlank = !card.main;
   Object.assign(card, fresh);
   if (changed) await stage.load(card).loading;
   if (card !== shown) return;
   if (changed) stage.show(card);
+  if (wasBlank && card.main) answering.showing($("viewer"), card.key);
   describe(card);
 }
 
 function answer(label) {
-  if (!shown || shown !== wanted) return;
-  shown.chosen = label === "animal" ? species.selection() : [];
+  if (!shown || !answering.seen()) return;
+  shown.chosen = species.selection();
   document.activeElement.closest("input")?.blur();
-  handlers.answer(shown, label, shown.chosen);
+  handlers.answer(shown, label, label === "animal" ? shown.chosen : []);
 }
 
-function request(part) {
+async function request(part) {
   const card = shown;
-  api(`frames/${card.key}/fetch/${part}`, {}).then((fresh) => update(card, fresh), handlers.fail);
+  if (await answering.meant()) api(`frames/${card.key}/fetch/${part}`, {}).then((fresh) => update(card, fresh), handlers.fail);
 }
+
+answering.handlers.word = species.type;
+answering.handlers.tooSoon = () => {
+  $("too-soon").animate({ opacity: [1, 1, 0], visibility: ["visible", "visible", "hidden"] }, 1200);
+};
 
 $("original").onclick = () => request("original");
 $("fetch-preview").onclick = () => request("preview");
@@ -83,28 +99,7 @@ setInterval(() => {
   const card = shown;
   if (!card || document.hidden) return;
   const clipComing = card.medium === "sound" && card.fetches.preview && card.media.preview && !card.media.clip;
-  if (coming(card, "original") || coming(card, "preview") || clipComing) {
+  if (coming(card, "original") || coming(card, "preview") || clipComing || card.awaits_parts) {
     api(`frames/${card.key}`).then((fresh) => update(card, fresh), () => {});
   }
 }, 1000);
-
-// After a click, Enter and Space must mean what the page says, and not that button again.
-document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-
-document.addEventListener("keydown", (event) => {
-  const key = event.key === " " ? "space" : event.key.toLowerCase();
-  const typing = event.target.closest("input, select") || event.defaultPrevented;
-  const activating = ["enter", "space"].includes(key) && event.target.closest("button, a, summary");
-  const shortcut = (event.ctrlKey || event.metaKey || event.altKey) && key !== "z";
-  if (typing || activating || shortcut) return;
-  const button = [...document.querySelectorAll("[data-keys]")].find(
-    (one) => one.offsetParent && one.dataset.keys.split(" ").includes(key),
-  );
-  if (!button && key !== "s") return;
-  event.preventDefault();
-  if (event.repeat) return; // A key held down must not label frames unseen.
-  if (!button) return $("species").focus();
-  button.click();
-  button.classList.add("pressed");
-  setTimeout(() => button.classList.remove("pressed"), 120);
-});
