@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     decided_by: Decider | None  # A person only if the model had no part in it.
     subject: Subject  # What it holds if it is not empty.
     named_by: Decider | None = None  # Who gave the species, for this frame or for its visit.
-    count: int | None = None  # Animals in the visit, if a person has counted them.
+    individuals: int | None = None  # In the visit, if a person has counted them.
 
 
 def find(record: Record, burst_labels: Collection[str]) -> Finding:
@@ -35,7 +35,7 @@ def find(record: Record, burst_labels: Collection[str]) -> Finding:
     found = Finding(record.label, None, {}, "person", subject)
     if record.label == "animal" and record.species:
         species = dict.fromkeys(record.species, 1.0)
-        return found._replace(species=species, named_by="person", count=record.count)
+        return found._replace(species=species, named_by="person", individuals=record.count)
     return _named(found, record.naming)
 
 
@@ -43,10 +43,11 @@ def _named(found: Finding, naming: Naming | None) -> Finding:
     """A visit's species holds for each of its frames that shows an animal."""
     if not naming or found.observation != "animal" or found.species:
         return found
+    found = found._replace(individuals=naming.count)
     if not naming.species:
-        return found._replace(count=naming.count)
+        return found
     decided_by = "model" if naming.named_by == "model" else found.decided_by
-    return found._replace(**dict(naming), decided_by=decided_by)
+    return found._replace(species=naming.species, named_by=naming.named_by, decided_by=decided_by)
 
 
 def guess(record: Record, subject: Subject = "animal") -> Finding:
