@@ -18,12 +18,13 @@ def fetch(
 ) -> None:
     """Download a model and print its path. A damaged one is replaced."""
     from wildsift.models.cache import ensure_model
+    from wildsift.models.recipe import SIDE_FILES
 
     path = ensure_model(name)
     if out is not None:
         cached, path = path, Path(shutil.copy(path, out))
-        if cached.with_suffix(".txt").is_file():
-            shutil.copy(cached.with_suffix(".txt"), path.with_suffix(".txt"))
+        for side_file in filter(Path.is_file, map(cached.with_suffix, SIDE_FILES)):
+            shutil.copy(side_file, path.with_suffix(side_file.suffix))
     print(path)
 
 

@@ -17,7 +17,7 @@ from wildsift.deploy import layout, needs, rights
 from wildsift.deploy.config import Config
 from wildsift.deploy.unit import installed_user, render_unit
 from wildsift.models.cache import ensure_model, is_intact
-from wildsift.models.recipe import load_recipe
+from wildsift.models.recipe import SIDE_FILES, load_recipe
 from wildsift.station.ingest.cameras import check_apart
 from wildsift.station.settings import StationSettings
 from wildsift.system.folders import check_folder
@@ -117,8 +117,8 @@ def _fetch(recipe: str, target: Path, user: str) -> None:
         model = ensure_model(recipe)
     except WildsiftError as error:
         raise WildsiftError(f"{error} Here that is --model or --sound-model.") from error
-    if (species := model.with_suffix(".txt")).is_file():
-        _copy(species, target.with_suffix(".txt"), user)
+    for side_file in filter(Path.is_file, map(model.with_suffix, SIDE_FILES)):
+        _copy(side_file, target.with_suffix(side_file.suffix), user)
     _copy(model, target, user)
 
 

@@ -35,6 +35,8 @@ def fetch(recipe: Recipe, target: Path) -> None:
             raise WildsiftError("the download has the wrong checksum")
         if recipe.species_member:
             _save(_member(download, recipe.species_member), target.with_suffix(".txt"))
+        if recipe.range_member:
+            _save(_member(download, recipe.range_member), target.with_suffix(".range"))
 
 
 def hub_weights(recipe: Recipe, build: Build) -> Path:

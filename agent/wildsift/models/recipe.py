@@ -15,6 +15,9 @@ _FOLDER = files("wildsift") / "shipped" / "models"
 Ranges = dict[str, float | list[float]]
 
 
+SIDE_FILES = (".txt", ".range")  # The suffixes of what may lie beside a model file.
+
+
 @dataclass(frozen=True)
 class Build:
     """Weights on the Hugging Face hub, and what it takes to make them int8."""
@@ -35,6 +38,7 @@ class Recipe:
     notice: str = ""  # Shown before the download.
     member: str = ""  # The .tflite's name inside a zip.
     species_member: str = ""  # A list of names in that zip, kept as a .txt beside the model.
+    range_member: str = ""  # A model of where they occur, likewise kept as a .range.
     download: bool = True  # If false, `source` is a page from which the user gets the file.
     build: Build | None = None
     sound: dict[str, Any] = field(default_factory=dict)

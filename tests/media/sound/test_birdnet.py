@@ -13,11 +13,14 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from testkit.birdnet import birdnet_file
 from wildsift.core.errors import WildsiftError
+from wildsift.core.records import Deployment
 from wildsift.learning.species.sound import SpeciesModel
 from wildsift.media.sound.decode import read_span
 from wildsift.media.sound.embedder import SoundEmbedder
 from wildsift.media.sound.names import cached_species
 from wildsift.models.recipe import load_recipe
+
+MONTPELLIER = Deployment(latitude=43.6, longitude=3.9)
 
 
 def chirps(seconds):
@@ -81,7 +84,7 @@ def test_a_recipe_without_the_spectrogram_shortcut_gives_the_same(birdnet, monke
 def test_the_makers_zip_gives_model_and_names(birdnet, tmp_path, monkeypatch, capfd):
     with zipfile.ZipFile(tmp_path / "makers.zip", "w") as archive:
         archive.writestr("labels/de.txt", "Parus major_Kohlmeise")
-        for member in ("audio-model.tflite", "labels/en_us.txt"):
+        for member in ("audio-model.tflite", "meta-model.tflite", "labels/en_us.txt"):
             archive.write(birdnet_file().parent / member, member)
     monkeypatch.setenv("WILDSIFT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -92,15 +95,43 @@ def test_the_makers_zip_gives_model_and_names(birdnet, tmp_path, monkeypatch, ca
         threading.Thread(target=server.handle_request, daemon=True).start()
         fetched = SoundEmbedder()
     assert fetched.id == birdnet.id
+    assert fetched.absent_at(MONTPELLIER) == birdnet.absent_at(MONTPELLIER)
     assert fetched.species == cached_species() == birdnet.species
     said = capfd.readouterr().err
     assert said.index("not be used commercially") < said.index("GET /makers.zip")
+
+
+def test_birds_of_other_continents_are_not_detected_until_a_label_names_them(birdnet):
+    absent, cardinal = birdnet.absent_at(MONTPELLIER), "Cardinalis cardinalis"
+    assert cardinal in absent
+    assert not {"Parus major", "Canis lupus"} & absent  # The ranges know nothing of wolves.
+    assert cardinal not in birdnet.absent_at(Deployment(latitude=42.5, longitude=-76.5))
+    assert not birdnet.absent_at(Deployment(latitude=43.6))
+
+    prior = birdnet.prior
+    song = np.tile(prior.weights[prior.rows[cardinal]], (1, prior.windows))
+    song *= 20 / np.square(song).sum() * prior.windows
+
+    def detected(labels, absent):
+        model = SpeciesModel("default", song[: len(labels)], labels, prior, absent=absent)
+        return model.detect(song)[0]
+
+    assert cardinal in detected([], set())
+    assert cardinal not in detected([], absent)
+    assert cardinal in detected([{cardinal}], absent)
 
 
 def test_a_wrong_or_incomplete_model_is_named(tmp_path):
     model = shutil.copy(birdnet_file(), tmp_path / "model.tflite")
     with pytest.raises(WildsiftError, match=r"names .* are missing.*labels/en_us\.txt"):
         SoundEmbedder(file=model)
+    shutil.copy(birdnet_file().parent / "labels/en_us.txt", model.with_suffix(".txt"))
+    embedder = SoundEmbedder(file=model)
+    with pytest.raises(WildsiftError, match=r"range model is missing.*meta-model\.tflite"):
+        embedder.absent_at(MONTPELLIER)
+    model.with_suffix(".range").write_bytes(b"cut off")
+    with pytest.raises(WildsiftError, match="not the range model"):
+        embedder.absent_at(MONTPELLIER)
     model.with_suffix(".txt").write_text("Parus major_Great Tit\n")
     with pytest.raises(WildsiftError, match="1 names, not 6522"):
         SoundEmbedder(file=model)

@@ -29,6 +29,9 @@ class Prior:
     def without_species(self) -> "Prior":
         return replace(self, rows={})
 
+    def without(self, species: Set[str]) -> "Prior":
+        return replace(self, rows={k: row for k, row in self.rows.items() if k not in species})
+
     def renamed(self, vectors: Floats, labels: Sequence[Set[str]]) -> "Prior":
         """The same scores under the names that the labels use.
 

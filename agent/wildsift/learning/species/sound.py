@@ -1,6 +1,5 @@
 """Which species are in a segment of sound, and which segments to ask a person about."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +9,13 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from wildsift.core.terms import Label, Method, Strategy
-from wildsift.learning import emoc, strategies
+from wildsift.learning import strategies
 from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.kernel import Floats, Gaussian
 from wildsift.learning.logistic import Odds
 from wildsift.learning.species.head import Head
 from wildsift.learning.species.prior import SUSPECTED, Prior
+from wildsift.learning.species.process import fit_process, pick_by_emoc, presence, worth_keeping
 from wildsift.learning.strategies import Picks
 
 THRESHOLD = 0.5  # A detection is likelier right than wrong.
@@ -47,7 +47,8 @@ class SpeciesModel:
 
     The default is a Gaussian process with one output a species, which learns where the prior is
     wrong at this site. The paper's method is a linear head that knows only the labels; `expected`
-    gives it outputs for species that no label names yet.
+    gives it outputs for species that no label names yet. `absent` species do not occur at the
+    site, and are not detected unless a label names them.
     """
 
     def __init__(
@@ -57,12 +58,13 @@ class SpeciesModel:
         species: Sequence[Set[str]],
         prior: Prior,
         expected: Iterable[str] = (),
+        absent: Set[str] = frozenset(),
     ) -> None:
-        kept = _worth_keeping(species)
+        kept = worth_keeping(species, MAX_LABELS)
         self._method = method
         self._vectors, self._labels = vectors[kept], [species[index] for index in kept]
-        self._prior = prior.renamed(self._vectors, self._labels)
         self.named = sorted(set(expected).union(*species))
+        self._prior = prior.renamed(self._vectors, self._labels).without(absent - set(self.named))
 
     def detect(self, vectors: Floats) -> list[dict[str, float]]:
         """For each segment, the species that reach the threshold, likeliest first."""
@@ -115,18 +117,13 @@ class SpeciesModel:
         # With no candidate species, an output that stands for a new one lets variance decide.
         species = self._candidates(pool) or [""]
         rows, asked = self._rows(pool, species), self._rows(pending, species)
-        indices, changes = emoc.pick(self._fit(species), rows, count, NOISE, asked)
-        return list(zip(indices.tolist(), (changes / (1 + changes)).tolist(), strict=True))
+        return pick_by_emoc(self._fit(species), rows, count, NOISE, asked)
 
     def _candidates(self, vectors: Floats) -> list[str]:
         if self._method == "paper":
             return self.named
         best = self._prior.best_log_odds(vectors)
         return sorted({*self.named, *(name for name in best if best[name] > SUSPECTED)})
-
-    def _present(self, species: Sequence[str]) -> Floats:
-        rows = [[name in label for name in species] for label in self._labels]
-        return np.array(rows, float).reshape(len(self._labels), len(species))
 
     def _prior_mean(self, vectors: Floats, species: Sequence[str]) -> Floats:
         if self._method == "paper":
@@ -140,9 +137,9 @@ class SpeciesModel:
         return np.hstack([self._prior_mean(vectors, species), embeddings], dtype=np.float32)
 
     def _fit(self, species: Sequence[str]) -> GaussianProcess:
-        outputs, targets = len(species), 2 * self._present(species) - 1
-        rows = self._rows(self._vectors, species)
-        return GaussianProcess(_Kernel(outputs), rows, targets, NOISE, lambda x: x[:, :outputs])
+        outputs, rows = len(species), self._rows(self._vectors, species)
+        kernel = _Kernel(outputs)
+        return fit_process(kernel, rows, self._labels, species, NOISE, lambda x: x[:, :outputs])
 
     @cached_property
     def _outputs(self) -> list[str]:
@@ -156,12 +153,15 @@ class SpeciesModel:
     @cached_property
     def _head(self) -> Head:
         embeddings = self._prior.embeddings(self._vectors)
-        return Head(embeddings, self._present(self.named), np.random.default_rng(len(embeddings)))
+        return Head(
+            embeddings, presence(self._labels, self.named), np.random.default_rng(len(embeddings))
+        )
 
     @cached_property
     def _calibration(self) -> Floats:
         """Rows for unnamed and named species, fitted to each label as if it had been left out."""
-        present, scores = self._present(self._outputs), _log_odds(self._process.leave_one_out())
+        present = presence(self._labels, self._outputs)
+        scores = _log_odds(self._process.leave_one_out())
         named = present.sum(axis=0) > present
         # Below this level a species has an output only because it was there, which would bias.
         unnamed = ~named & (self._prior.log_odds(self._vectors, self._outputs) > SUSPECTED)
@@ -184,16 +184,6 @@ class _Kernel:
 
     def diagonal(self, rows: Floats, /) -> Floats:
         return np.ones(len(rows), rows.dtype)
-
-
-def _worth_keeping(labels: Sequence[Set[str]]) -> list[int]:
-    """Of too many labels, the newest few of each species and ten times as many without a bird."""
-    seen: Counter[str] = Counter()
-    ranks = {}
-    for index in reversed(range(len(labels))):
-        seen.update(labels[index] or [""])
-        ranks[index] = min((seen[name] for name in labels[index]), default=seen[""] / 10)
-    return sorted(sorted(ranks, key=ranks.__getitem__)[:MAX_LABELS])
 
 
 def _overlay(base: Floats, species: Sequence[str], values: Floats, names: Sequence[str]) -> Floats:

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wildsift.core.errors import UnreadableError, WildsiftError
+from wildsift.core.records import Deployment
 from wildsift.learning.species.prior import Prior
 from wildsift.media.base import Embedder
 from wildsift.media.sound.decode import Samples, read_blocks
 from wildsift.media.sound.names import Spelling, read_classes
+from wildsift.media.sound.ranges import absent_species
 from wildsift.media.sound.recipe import DEFAULT_RECIPE, SoundRecipe, sound_recipe
 from wildsift.models.cache import ensure_model, how_to_get, sha256
 from wildsift.models.recipe import load_recipe
@@ -49,6 +51,7 @@ class SoundEmbedder(Embedder[Path, Iterator[Segment]]):
         self.id = f"{recipe}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"
         self.species: dict[str, str] = {}  # Scientific to common name.
         self.prior = Prior(self._windows)
+        self._path, self._classes = path, list[str]()
         self._layers = _signature(path, sound, self._window) if sound.signature else self._cut(path)
         self._spelling = Spelling(self.species)
 
@@ -62,6 +65,13 @@ class SoundEmbedder(Embedder[Path, Iterator[Segment]]):
 
     def spell(self, species: str) -> str:
         return self._spelling(species)
+
+    def absent_at(self, deployment: Deployment | None) -> set[str]:
+        """The species that do not occur there. Raises NoRangesError."""
+        ranges = self._recipe.ranges
+        if not (ranges and deployment) or None in (deployment.latitude, deployment.longitude):
+            return set()
+        return absent_species(self._path, ranges, self._classes, deployment)
 
     def run(self, samples: Samples) -> Samples:
         """The windows are spread from the segment's start to its end; silence fills a short one."""
@@ -98,6 +108,7 @@ class SoundEmbedder(Embedder[Path, Iterator[Segment]]):
                     f"The list beside {path} has {len(classes)} names, not {len(bias)}. "
                     f"Use {scores.names[0]} from the makers' zip."
                 )
+            self._classes = list(classes)
             rows = {name: row for row, name in enumerate(classes)}
             species = {name: row for name, row in rows.items() if name not in scores.not_species}
             self.species = {name: classes[name] for name in species}

@@ -15,6 +15,11 @@ class Scores(Section):
     not_species: list[str]
 
 
+class Ranges(Section):
+    files: list[str]
+    unmapped_genera: list[str]
+
+
 class Band(Section):
     taper: str
     step: str
@@ -34,6 +39,7 @@ class SoundRecipe(Section):
     signature: str | None = None
     embedding: str  # An output of the signature or, without one, any tensor.
     scores: Scores | None = None
+    ranges: Ranges | None = None
     spectrogram: Spectrogram | None = None
 
 

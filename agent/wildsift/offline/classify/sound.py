@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from wildsift.core.errors import WildsiftError
-from wildsift.core.records import Record
+from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import TimeSource
 from wildsift.formats.read.annotations import read_notes
 from wildsift.learning.kernel import Floats
 from wildsift.learning.species.sound import SpeciesModel
+from wildsift.media.sound.embedder import SoundEmbedder
 from wildsift.media.sound.names import unknown_names
+from wildsift.media.sound.ranges import NoRangesError
 from wildsift.offline.classify import Classified, file_time_summary, record_of
 from wildsift.offline.recordings import Recording, embed_recordings, sound_runner
 from wildsift.offline.runner import Content, time_of
@@ -61,9 +63,11 @@ def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
             recorder, file = recorder_of[recording.path], recording.path.relative_to(folder)
             if recording.segments and recorder not in models:
                 training = np.reshape(vectors[recorder], (-1, recording.vectors.shape[1]))
-                models = {
-                    recorder: SpeciesModel(method, training, species[recorder], embedder.prior)
-                }
+                absent = _absent(embedder, settings.deployments.get(recorder))
+                model = SpeciesModel(
+                    method, training, species[recorder], embedder.prior, (), absent
+                )
+                models = {recorder: model}
             found = models[recorder].detect(recording.vectors) if recording.segments else []
             shared = {"camera": recorder, "medium": "sound", "burst": number}
             shared |= {"model": f"{settings.sound_recipe} {method}"}
@@ -79,6 +83,14 @@ def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
     result.summary.extend(_summary(result.records, len(recorder_of), seconds, embedder.species))
     result.summary.extend(file_time_summary(sources))
     return result
+
+
+def _absent(embedder: SoundEmbedder, deployment: Deployment | None) -> set[str]:
+    try:
+        return embedder.absent_at(deployment)
+    except NoRangesError as error:
+        log.warning("%s", error)
+        return set()
 
 
 def _findings(

@@ -62,10 +62,11 @@ def pipelines(
 
     def sound(embedder: Any) -> Pipeline:
         from wildsift.station.ingest.recordings import Recordings
-        from wildsift.station.scoring.sound_learner import SoundLearner
+        from wildsift.station.scoring.sound_learner import SoundLearner, absent_by_recorder
 
         source = Recordings(store, folders, intake, embedder)
-        fit = partial(SoundLearner, store, embedder, method)
+        absent = absent_by_recorder(store, embedder, settings.deployments)
+        fit = partial(SoundLearner, store, embedder, method, absent)
         return Pipeline(source, embedder.id, {"species": fit})
 
     builders: dict[Medium, Callable[[Any], Pipeline]] = {"picture": picture, "sound": sound}

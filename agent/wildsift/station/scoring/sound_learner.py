@@ -1,14 +1,16 @@
 """A recorder's model. It names species and discards nothing."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from wildsift.core.records import Deployment
 from wildsift.core.terms import Method, Strategy
 from wildsift.learning.kernel import Floats
 from wildsift.learning.species.sound import SpeciesModel, species_in
 from wildsift.media.sound.embedder import SoundEmbedder
+from wildsift.media.sound.ranges import NoRangesError
 from wildsift.mqtt.messages import ModelReport
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import Scope, Scored, labelled, newest, save_detections, stack
@@ -18,7 +20,14 @@ from wildsift.station.scoring.learner import Learner, Picks
 class SoundLearner(Learner):
     """Detects species in segments, by a SpeciesModel."""
 
-    def __init__(self, store: Store, embedder: SoundEmbedder, method: Method, scope: Scope) -> None:
+    def __init__(
+        self,
+        store: Store,
+        embedder: SoundEmbedder,
+        method: Method,
+        absent_by_recorder: Mapping[str, set[str]],
+        scope: Scope,
+    ) -> None:
         rows, species = [], []
         for row in labelled(store, scope):
             if (names := species_in(row.label, json.loads(row.species))) is not None:
@@ -26,7 +35,11 @@ class SoundLearner(Learner):
                 species.append(names)
         super().__init__(store, scope, f"{embedder.id}/{method}", rows)
         self._width = width = stack(newest(store, scope, 1)).shape[1]
-        self._species = SpeciesModel(method, stack(rows, width), species, embedder.prior)
+        absent = set.intersection(*(absent_by_recorder.get(name, set()) for name in scope.cameras))
+        self._digest.update("".join(sorted(absent)).encode())
+        self._species = SpeciesModel(
+            method, stack(rows, width), species, embedder.prior, (), absent
+        )
         self._common_names = embedder.species
 
     def outgrown_by(self, frames: int) -> bool:
@@ -55,3 +68,14 @@ class SoundLearner(Learner):
         return self._report(
             camera, summary=f"Listens and keeps every recording. People have named {named} species."
         )
+
+
+def absent_by_recorder(
+    store: Store, embedder: SoundEmbedder, deployments: Mapping[str, Deployment]
+) -> dict[str, set[str]]:
+    """The species that do not occur at each place. Without the range model, an alert."""
+    try:
+        return {name: embedder.absent_at(place) for name, place in deployments.items()}
+    except NoRangesError as error:
+        store.alert("ranges", str(error))
+        return {}
