@@ -108,15 +108,24 @@ def test_a_double_tap_answers_once(scene, pages):
     scene.shows(1)
     scene.has(("empty",))
 
+    scene.page.get_by_role("button", name="Animal").tap()
+    scene.has(("empty",), ("animal",))
+    box = scene.page.get_by_role("button", name="Undo").bounding_box()
+    for _ in range(2):
+        scene.page.touchscreen.tap(box["x"] + 9, box["y"] + 9)
+    scene.shows(1)
+    scene.has(("empty",))
+
 
 def test_a_typed_word_goes_to_the_species_field_and_never_answers(scene):
     scene.ask(5)
-    names = ["puma", "zebra", "eel", "lynx", "otter"]
+    names = ["puma", "zebra", "eel", "lynx", "deer"]
     for number, name in enumerate(names):
         scene.shows(number)
         scene.keys.type(name, delay=40)
         expect(scene.page.locator("#species")).to_have_value(name)
         scene.shows(number)
+        expect(scene.page.locator(".tools [aria-pressed=true]")).to_have_count(0)
         scene.keys.press("Enter")
     scene.has(*(("animal", name) for name in names))
     wait_for(lambda: len(scene.station.heard("label")) >= len(names))
@@ -134,19 +143,35 @@ def test_a_second_bird_is_named_for_the_same_clip_and_exactly_as_typed(scene):
 
 def test_names_are_taken_as_typed_split_when_pasted_and_offered_at_once(scene, ana):
     scene.station.send(records(record(9)))
-    scene.ask(3)
-    scene.label(ana, 9, "animal", "fox squirrel", "skunk")
+    scene.ask(4)
+    scene.label(ana, 9, "animal", "fox squirrel", "skunk", "swallow")
     scene.keys.type("fox")
     expect(scene.page.get_by_role("option", name="fox squirrel")).to_be_visible()
     scene.keys.press("Enter")
     scene.shows(1)
     scene.keys.press("s")
-    scene.keys.insert_text("elk, bobcat")
+    scene.page.context.grant_permissions(["clipboard-write"])
+    scene.page.evaluate("text => navigator.clipboard.writeText(text)", "elk, bobcat\nmink\n")
+    scene.keys.press("Control+v")
     scene.keys.press("Enter")
     scene.shows(2)
     scene.keys.type("skunk\n")
-    named = [["fox"], ["elk", "bobcat"], ["skunk"], ["fox squirrel", "skunk"]]
-    scene.has(*(("animal", *names) for names in named))
+    scene.shows(3)
+    scene.keys.press("s")
+    scene.keys.type("wallaby\n")
+    named = ["fox", "elk,bobcat,mink", "skunk", "wallaby", "fox squirrel,skunk,swallow"]
+    scene.has(*(("animal", *names.split(",")) for names in named))
+
+
+def test_a_name_typed_after_an_undo_takes_the_place_of_the_mistake(scene):
+    scene.ask(2)
+    scene.keys.type("martn\n")
+    scene.shows(1)
+    scene.keys.press("z")
+    scene.shows(0)
+    expect(scene.page.get_by_role("button", name="martn", pressed=False)).to_be_visible()
+    scene.keys.type("marten\n")
+    scene.has(("animal", "marten"))
 
 
 def test_two_tabs_get_other_frames_and_a_changed_label_is_queried(scene, ana):
@@ -174,7 +199,15 @@ def test_an_undo_that_failed_is_tried_again_and_takes_no_other_label(scene):
     scene.page.context.set_offline(True)
     scene.keys.press("z")
     expect(scene.page.locator("#last")).to_contain_text("Not undone")
+    expect(scene.page.get_by_text("The hub is not answering")).to_be_visible()
     scene.page.context.set_offline(False)
+    expect(scene.page.get_by_text("The hub is not answering")).to_be_hidden()
+
+    # This time the hub does it, and only its reply is lost.
+    scene.page.route("**/undo", lambda route: (route.fetch(), route.abort()), times=1)
+    with scene.page.expect_event("requestfailed", lambda request: request.url.endswith("undo")):
+        scene.keys.press("z")
+    scene.has(("animal",))
     scene.keys.press("z")
     scene.shows(1)
     scene.has(("animal",))
@@ -214,6 +247,7 @@ def test_a_frames_page_shows_its_label_and_asks_whether_a_name_corrects_it(scene
     scene.page.get_by_role("button", name="replace it").click()
     scene.has(("animal", "bobcat"))
     expect(scene.page.get_by_role("button", name="bobact", pressed=False)).to_be_visible()
+    scene.shows(0)
     scene.keys.type("coyote\n")
     scene.page.get_by_role("button", name="both are there").click()
     scene.has(("animal", "bobcat", "coyote"))
@@ -224,6 +258,10 @@ def test_one_key_confirms_a_detection(scene):
     scene.open(0)
     scene.keys.press("Enter")
     scene.has(("animal", "Buteo buteo"))
+    expect(scene.page.locator("#verdict")).to_contain_text("Labelled")
+    scene.keys.type("Milvus milvus\n\n")
+    scene.page.get_by_role("button", name="replace it").click()
+    scene.has(("animal", "Milvus milvus"))
     scene.page.goto(f"/stations/{scene.station.name}")
     assert not re.search("(?i)discard|camera|frame", scene.page.locator("main").inner_text())
 

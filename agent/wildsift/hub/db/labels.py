@@ -73,6 +73,8 @@ def give(
 def undo(db: Database, frame: Frame, answer_id: str, person: str, now: float) -> None:
     """Put back the label from before an answer, in its author's name, and ask again."""
     given = frames.answers(db, frame.id)
+    if len(given) > 1 and given[1].id == answer_id and questions.is_open(db, frame.id):
+        return  # Undone already, though the page may not have heard.
     if not given or given[0].id != answer_id:
         raise WildsiftError("This label has been changed since. Correct it under History.")
     before = given[1] if len(given) > 1 else None

@@ -3,9 +3,8 @@
 // A page calls `showing` when it puts something new on screen, and ignores an answer unless `seen`.
 // It may then move on at once, but saves only if `meant`. A button's data-keys are its shortcuts.
 
-import { api, ask } from "./common.js";
+import { SEEN_MS, api, ask } from "./common.js";
 
-const SEEN_MS = 500; // Longer than a double tap.
 const WORD_MS = 500; // Letters that follow each other sooner than this are a word.
 
 export const handlers = { word() {}, tooSoon() {} };
@@ -20,7 +19,9 @@ export function showing(node, key) {
   if (key && reverting) node.dataset.key = key;
   else if (key && !document.hidden) seenTimer = setTimeout(() => (node.dataset.key = key), SEEN_MS);
 }
-document.addEventListener("visibilitychange", () => current && showing(current.node, current.key));
+const showAnew = () => current && showing(current.node, current.key);
+document.addEventListener("visibilitychange", showAnew);
+document.addEventListener("close", showAnew, { capture: true }); // Of a dialog that covered it.
 
 export function seen() {
   const enough = Boolean(current?.node.dataset.key);

@@ -8,12 +8,19 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+export const SEEN_MS = 500; // Longer than a double tap.
+
 // A question that needs a choice. Gives its index; the first is the safe one, which Escape means.
+// It takes no choice at first, since a tap or key meant for the page may be under way.
 export function ask(text, ...choices) {
-  const buttons = choices.map((choice, value) => element("button", { value }, choice));
+  const buttons = choices.map((choice, value) => element("button", { value, disabled: true }, choice));
   const form = element("form", { method: "dialog", className: "row" }, ...buttons);
   const dialog = document.body.appendChild(element("dialog", { ariaLabel: text }, element("p", {}, text), form));
   dialog.showModal();
+  setTimeout(() => {
+    for (const button of buttons) button.disabled = false;
+    buttons[0].focus();
+  }, SEEN_MS);
   return new Promise((resolve) => {
     dialog.onclose = () => (dialog.remove(), resolve(Number(dialog.returnValue)));
   });

@@ -111,11 +111,16 @@ async function undoLast() {
     throw new Error(`Not undone. ${error.message}`);
   }
   answered.pop();
+  // Its names stay on offer but are not chosen, or a correction would be saved beside the mistake.
+  const { suggestions, chosen } = entry.card;
+  const again = chosen.map((name) => [name, new Map(suggestions).get(name)]);
+  Object.assign(entry.card, { suggestions: new Map([...suggestions, ...again]), chosen: [] });
   putBack(entry.card);
   $("last").replaceChildren("Undone. Label it again.");
 }
 
-$("undo").onclick = () => {
+$("undo").onclick = (event) => {
+  if (event.pointerType === "touch" && event.detail === 2) return; // A double tap undoes once.
   const decided = meant();
   undoing += 1;
   inTurn(() => decided.then((yes) => yes && undoLast()).finally(() => ((undoing -= 1), draw())));

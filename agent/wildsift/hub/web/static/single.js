@@ -20,19 +20,20 @@ function mark(current) {
   }
 }
 
-// Enter saves a picture's species at once, and cannot tell a correction from a second animal.
-async function intended(card, names) {
+// A name given beside the earlier ones may be a correction or a second animal.
+async function intended(names) {
   const added = names.filter((name) => !saved.includes(name));
   const kept = saved.length && saved.every((name) => names.includes(name));
-  if (card.medium === "sound" || !kept || !added.length) return names;
-  const text = `This frame is labelled ${saved.join(", ")}. Is ${added.join(", ")} a correction?`;
+  if (!kept || !added.length) return names;
+  const words = (some) => some.map((name) => new Map(offered).get(name) ?? name).join(", ");
+  const text = `Does ${words(added)} replace ${words(saved)}?`;
   return [null, added, names][await ask(text, "Cancel", "Yes, replace it", "No, both are there")];
 }
 
 async function label(card, label, names) {
   if (!(await meant())) return;
   try {
-    const species = await intended(card, names);
+    const species = await intended(names);
     const reply = species && (await save(card, { label, species }));
     if (species && !reply) return location.reload();
     if (reply) (saved = reply.species), mark(label);

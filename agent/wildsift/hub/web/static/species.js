@@ -72,10 +72,16 @@ function search(typed) {
   return { found, exact: found.find(([name, common]) => [name, common ?? ""].map(plain).includes(plain(typed))) };
 }
 
+// In "skunk", the S that opened the field may also have been the first letter.
+function searchFirst(typed) {
+  const [alone, withS] = [search(typed), search(openedByKey && typed ? `s${typed}` : "")];
+  return { found: [...alone.found, ...withS.found], exact: alone.exact ?? withS.exact };
+}
+
 // Enter takes the name as typed. One that merely begins like it must be chosen.
 function complete() {
   const typed = input.value.trim();
-  const { found, exact } = search(typed);
+  const { found, exact } = searchFirst(typed);
   matches = [...new Set([...(exact ? [exact] : []), ...found])].slice(0, 6);
   if (typed && !exact) matches.push([typed, null]);
   const options = matches.map(([name, common, words], index) => {
@@ -101,6 +107,7 @@ function accept([name, common, words]) {
   offered.set(name, common);
   chosen.add(name);
   input.value = "";
+  openedByKey = false;
   complete();
   draw();
 }
@@ -118,14 +125,20 @@ input.onfocus = () => {
 input.addEventListener("shortcut", () => (openedByKey = true));
 
 input.oninput = () => {
-  // In "squirrel", the S that opened the field was also the first letter.
-  const lostS = openedByKey && input.value.length > 2 && !search(input.value).found.length;
-  if (lostS && search(`s${input.value}`).found.length) input.value = `s${input.value}`;
   // A list, typed or pasted: all but the last name are complete.
   const names = input.value.split(/[,;\t]/), rest = names.pop();
-  for (const name of names.map((one) => one.trim()).filter(Boolean)) accept(search(name).exact ?? [name, null]);
+  for (const name of names.map((one) => one.trim()).filter(Boolean)) accept(searchFirst(name).exact ?? [name, null]);
   if (names.length) input.value = rest.trimStart();
   complete();
+};
+
+// A column from a spreadsheet is a list too, but the field would join its lines.
+input.onpaste = (event) => {
+  event.preventDefault();
+  const text = event.clipboardData.getData("text").trim().replace(/[\r\n]+/g, ",");
+  input.setRangeText(text, input.selectionStart, input.selectionEnd, "end");
+  openedByKey = false;
+  input.oninput();
 };
 
 input.onkeydown = (event) => {

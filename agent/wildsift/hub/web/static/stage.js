@@ -1,5 +1,6 @@
 // Shows a card's picture or spectrogram, and the tools for looking and listening closer.
 
+import { meant } from "./answering.js";
 import { $, element } from "./common.js";
 
 const ZOOMS = [1, 2.5, 5];
@@ -81,6 +82,13 @@ function adjust() {
   $("compare").ariaPressed = compared >= 0;
 }
 
+// The B of "bear" leaves the picture as it was.
+function relight(next) {
+  const before = light;
+  meant(() => adjust((light = before)));
+  adjust((light = next));
+}
+
 function play() {
   listening = true;
   audio.play().catch(() => {}); // A browser may want a key or tap first.
@@ -100,10 +108,11 @@ follow();
 
 $("play").onclick = () => (audio.paused ? play() : audio.pause());
 $("zoom").onclick = () => adjust((zoom = (zoom + 1) % ZOOMS.length));
-$("brighten").onclick = () => adjust((light = (Math.max(light, 0) + 1) % BRIGHTER.length));
-$("darken").onclick = () => adjust((light = (Math.min(light, 0) - 1) % DARKER.length));
+$("brighten").onclick = () => relight((Math.max(light, 0) + 1) % BRIGHTER.length);
+$("darken").onclick = () => relight((Math.min(light, 0) - 1) % DARKER.length);
 $("compare").onclick = async () => {
-  const asked = card;
+  let asked = card;
+  meant(() => ((asked = null), (compared = -1), draw(card.main)));
   const next = compared + 1 < card.others.length ? compared + 1 : -1;
   const img = next < 0 ? card.main : await card.others[next];
   if (asked !== card) return;
