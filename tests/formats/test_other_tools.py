@@ -167,3 +167,18 @@ def test_recordings_in_folders_named_by_species(card):
     owl, quiet = write(card, "calls/Strix aluco/1.wav", ""), write(card, "calls/Noise/2.wav", "")
     notes = read_notes(card.parent / "calls")
     assert (notes[owl][0].species, notes[quiet][0].species) == ({"Strix aluco"}, set())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("dusk.txt", '"5e-1"\t"2"\t"Strix\xa0aluco"\n'),
+        (
+            "dusk.selections.txt",
+            "Selection\tBegin Time (s)\tEnd Time (s)\tSpecies\n1\t0.5\t2\tStrix  aluco\nChecked\n",
+        ),
+    ],
+)
+def test_a_track_or_table_that_went_through_a_spreadsheet(card, name, text):
+    notes = read_notes(write(card, name, text), card)[card / "dusk.wav"]
+    assert [note[1:4] for note in notes] == [(0.5, 2, {"Strix aluco"})]

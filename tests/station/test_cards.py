@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import shutil
 
@@ -130,3 +131,20 @@ def test_copies_sorted_into_folders_label_their_originals(rig, tmp_path):
     rows, said = classify(rig.folder, "--labels", tmp_path / "sorted")
     assert [rows[name]["label"] for name in ("1.jpg", "2.jpg")] == ["animal", "empty"]
     assert "Taken as species: Elk." in said
+
+
+def test_a_listed_picture_that_comes_later_gets_its_label(rig, tmp_path):
+    coco = {
+        "images": [{"id": n, "file_name": f"{n}.jpg"} for n in (1, 2, 3)],
+        "categories": [{"id": 1, "name": "Elk"}],
+        "annotations": [{"image_id": n, "category_id": 1} for n in (1, 2, 3)],
+    }
+    (labels := tmp_path / "coco.json").write_text(json.dumps(coco))
+    rig.put("1.jpg", burst(1, True)[0].data)
+    rig.restart(labels=labels)
+    rig.catch_up()
+    rig.restart(labels=labels)
+    rig.put("2.jpg", burst(2, True)[0].data)
+    rig.catch_up()
+    rig.work(600)
+    assert [one.label for one in read_records(rig.state)] == ["animal", "animal"]

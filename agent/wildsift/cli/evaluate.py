@@ -15,9 +15,7 @@ _STRATEGIES = ", ".join(get_args(Strategy))
 
 @app.command()
 def evaluate(
-    labels: Annotated[
-        Path, typer.Argument(help="CSV of file,label, COCO Camera Traps JSON, or Raven tables.")
-    ],
+    labels: Annotated[Path, typer.Argument(help="Labels, in any form that `classify` takes.")],
     folder: Annotated[
         Path | None, typer.Option(help="Where the files are, if not beside the labels.")
     ] = None,
@@ -48,7 +46,7 @@ def evaluate(
 ) -> None:
     """Measure on your labels how fast each method learns."""
     from wildsift.formats.read.annotations import are_of_sound
-    from wildsift.system.folders import unread_summary
+    from wildsift.system.folders import unread_beside
 
     methods = _choices("method", method, Method) or ["default", "paper"]
     strategies = _choices("strategy", strategy, Strategy)
@@ -78,11 +76,8 @@ def evaluate(
         plan = Plan(methods, strategies, runs, queries or 150, seed, lone, by_subfolder)
         result = evaluate_pictures(labels, folder, plan, model, megadetector, threshold)
         lines = write_report(result, out)
-    lines = [
-        *lines,
-        *(unread_summary(folder, "sound" if of_sound else "picture") if folder else ()),
-    ]
-    print(*lines, "", f"The report is {out / 'report.html'}.", sep="\n")
+    unread = unread_beside(labels, folder, "sound" if of_sound else "picture")
+    print(*lines, *unread, "", f"The report is {out / 'report.html'}.", sep="\n")
 
 
 def _choices(option: str, given: list[str] | None, kind: Any) -> list[Any]:

@@ -34,7 +34,7 @@ def replay(
     from wildsift.offline.replay.outcome import as_json, describe
     from wildsift.station.ingest.media import load_embedders
     from wildsift.station.settings import StationSettings
-    from wildsift.system.folders import unread_summary
+    from wildsift.system.folders import unread_beside
     from wildsift.system.progress import progress_bar
     from wildsift.system.settings import load_settings
 
@@ -61,6 +61,6 @@ def replay(
     if json:
         print(as_json(outcomes))
         return
-    print(*describe(outcomes), *(unread_summary(folder, "picture") if folder else ()), sep="\n")
+    print(*describe(outcomes), *unread_beside(labels, folder, "picture"), sep="\n")
     for report in outcomes[-1].models:
         print(f"{report['camera']}, {report['light']}: {report['summary']}")

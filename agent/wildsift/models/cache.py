@@ -1,6 +1,5 @@
 """The cache of ready .tflite files."""
 
-import fcntl
 import hashlib
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from wildsift.core.errors import WildsiftError
 from wildsift.models.recipe import Recipe, load_recipe
 from wildsift.models.seal import sealed_edition
+from wildsift.system.host import locked
 from wildsift.system.paths import cache_folder
 
 
@@ -25,8 +25,7 @@ def ensure_model(name: str, file: Path | None = None) -> Path:
         return path
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with (path.parent / f".{name}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # Whoever comes second waits, and finds the file.
+        with locked(path.parent / f".{name}.lock", wait=True):  # The second to come finds the file.
             if not is_intact(recipe, path):
                 _fetch(recipe, path)
     except OSError as error:

@@ -95,13 +95,19 @@ def media_files(folder: Path, medium: Medium = "picture") -> list[Path]:
     return sorted(Path(entry.path) for entry in walk(folder) if is_medium(entry.name, medium))
 
 
-def unread_summary(folder: Path, medium: Medium) -> list[str]:
+def unread_summary(folder: Path, medium: Medium, labels: Path | None = None) -> list[str]:
     """A line for a command's summary, unless every file is read."""
-    unread = Unread()
+    unread, folder = Unread(), Path(os.path.abspath(folder))
+    also_read = labels and os.path.abspath(labels)
     for entry in walk(folder, lambda _: unread.update(["closed folder"]), unread.add_skipped):
-        if not is_medium(entry.name, medium):
+        if not is_medium(entry.name, medium) and entry.path != also_read:
             unread.add_file(entry.name)
     return [f"Not read in {readable(folder.name)}: {list_kinds(unread.brief())}."] if unread else []
+
+
+def unread_beside(labels: Path, folder: Path | None, medium: Medium) -> list[str]:
+    """The same for a command whose files lie with its labels, unless a folder is given."""
+    return unread_summary(folder or (labels if labels.is_dir() else labels.parent), medium, labels)
 
 
 def medium_of(folder: Path) -> Medium:
@@ -130,6 +136,11 @@ def camera_folder(relative: PurePath, per_subfolder: bool) -> str:
 
 def camera_of(folder: Path, relative: PurePath, per_subfolder: bool) -> str:
     return readable(camera_folder(relative, per_subfolder) or folder.resolve().name or "camera")
+
+
+def stored_path(path: str | PurePath) -> bytes:
+    """A path as station.db keeps it: with forward slashes, also on Windows."""
+    return os.fsencode(os.fspath(path).replace(os.sep, "/"))
 
 
 def readable(name: str | bytes | PurePath) -> str:

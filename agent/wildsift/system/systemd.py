@@ -6,6 +6,10 @@ import signal
 import socket
 import threading
 import time
+from collections.abc import Iterator
+
+_ALIVE_EVERY_S = 10.0
+_ALIVE = "WATCHDOG=1\nEXTEND_TIMEOUT_USEC=300000000"
 
 
 def notify(state: str) -> None:
@@ -27,6 +31,25 @@ class Watchdog:
         if self._every and time.monotonic() >= self._due:
             notify("WATCHDOG=1")
             self._due = time.monotonic() + self._every
+
+
+@contextlib.contextmanager
+def keeping_alive() -> Iterator[None]:
+    """Have systemd wait for one long job, as long as it uses the CPU. A stuck drive uses none."""
+    done = threading.Event()
+
+    def vouch() -> None:
+        used = time.process_time()
+        while not done.wait(_ALIVE_EVERY_S):
+            before, used = used, time.process_time()
+            if used - before > _ALIVE_EVERY_S / 50:
+                notify(_ALIVE)
+
+    threading.Thread(target=vouch, name="keeping alive", daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def stop_on_signals() -> threading.Event:

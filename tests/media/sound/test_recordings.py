@@ -11,6 +11,7 @@ from PIL import Image
 
 from wildsift.core.errors import UnreadableError
 from wildsift.media.sound.clip import clip
+from wildsift.media.sound.decode import read_blocks
 from wildsift.media.sound.embedder import SoundEmbedder, segment_starts
 from wildsift.media.sound.headers import start_time
 
@@ -151,3 +152,9 @@ def test_clips_fit_their_budget(tmp_path, level, seconds):
 def test_a_clip_past_the_end_is_unreadable(tmp_path):
     with pytest.raises(UnreadableError):
         clip(scale(tmp_path / "a.wav", 3), 10, 15)
+
+
+def test_an_mp3_of_few_bits_loses_no_sound_between_blocks(tmp_path):
+    path = scale(tmp_path / "a.mp3", 4, 22_050, bitrate_mode="CONSTANT", compression_level=0.9)
+    whole, rate = soundfile.read(path, dtype="float32")
+    assert np.allclose(np.concatenate(list(read_blocks(path, rate))), whole, atol=1e-5)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from wildsift.core.errors import WildsiftError
 from wildsift.formats.read.camtrap_labels import is_camtrap
+from wildsift.formats.read.categories import spelling
 from wildsift.formats.read.finder import FileFinder
 from wildsift.formats.read.species_folders import sorted_files
 from wildsift.formats.read.statements import Remarks
@@ -37,7 +38,7 @@ _NO_BIRD = {"no bird", "no birds", "nocall", "empty", "none", "noise", "backgrou
 _UNNAMED = {"", "unknown", "unsure", "unidentified", "na", "n a", "animal", "bird", "person"}
 _RECORDING = re.compile(rf"({'|'.join(map(re.escape, SOUND_SUFFIXES))})[ \"]*([,;|\t\n]|$)")
 _SECONDS = re.compile(r"\+?((\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?)( ?s)?")
-_AUDACITY = re.compile(r"\s*\d+([.,]\d+)? *\t *\d+([.,]\d+)? *(\t|\n|$)")
+_AUDACITY = re.compile(rf'\s*"?{_SECONDS.pattern}"? *\t *"?{_SECONDS.pattern}"? *(\t|\n|$)')
 _MAX_CELL = 255
 
 
@@ -60,7 +61,9 @@ def are_of_sound(labels: Path) -> bool:
     if labels.suffix.lower() == ".zip":
         return False
     head = first_rows(labels).casefold()
-    return "begin time (s)" in head or bool(_RECORDING.search(head) or _AUDACITY.match(head))
+    return "begin time s" in spelling(head) or bool(
+        _RECORDING.search(head) or _AUDACITY.match(head)
+    )
 
 
 def read_notes(labels: Path, folder: Path | None = None) -> Notes:
@@ -179,7 +182,8 @@ def _is_audacity(table: Path) -> bool:
 def _read_audacity(track: Path) -> Iterator[Note]:
     with open_text(track) as file:
         for number, line in enumerate(file, 1):
-            start, end, name, score, *_ = (cell.strip() for cell in f"{line}\t\t\t".split("\t"))
+            cells = f"{line}\t\t\t".split("\t")
+            start, end, name, score, *_ = (cell.strip().strip('"') for cell in cells)
             where = f"{track} row {number}"
             if not line.strip() or start == "\\":  # That row has the frequencies of the one above.
                 continue
@@ -227,6 +231,8 @@ def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
         where, checked = f"{table} row {number}", True
         start_s, end_s = _span(cells, where)
         name = next(filter(None, map(cells.get, ["species", *_COLUMNS["species"]])), "")
+        if own and not name and end_s == math.inf:  # A footer, say, must not deny all birds.
+            continue
         if len(name) > _MAX_CELL:
             raise WildsiftError(
                 f"{where}: its species are over {_MAX_CELL} letters. Use more rows."
@@ -241,7 +247,7 @@ def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
 
 
 def _species(cell: str, timed: bool) -> frozenset[str] | None:
-    names = [name.strip() for name in re.split("[;,|]", cell)]
+    names = [" ".join(name.split()) for name in re.split("[;,|]", cell)]
     words = [" ".join(re.findall(r"[^\W_]+", name.casefold())) for name in names]
     if not cell and not timed:
         return frozenset()

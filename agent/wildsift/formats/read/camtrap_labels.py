@@ -63,9 +63,9 @@ def read_camtrap_labels(path: Path, remarks: Remarks) -> Iterator[Statement]:
             )
         for of_events in (False, True):
             for number, cells in read_table(observations, ["label", "mediaid"], _COLUMNS):
-                if (
-                    bool(cells["mediaid"]) == of_events
-                    or spelling(cells["label"]) == "unclassified"
+                if bool(cells["mediaid"]) == of_events or spelling(cells["label"]) in (
+                    "",
+                    "unclassified",
                 ):
                     continue
                 if not is_by_person(cells):

@@ -50,12 +50,13 @@ def iter_labels(
     away: Iterable[Path] = (),
     remark: Callable[[str], None] = log.warning,
     by_content: bool = False,
+    on_absent: Callable[[], None] = lambda: None,
 ) -> Iterator[LabelRow]:
     """One entry per labelled file. Names are relative to `folder`, else to the labels file.
 
     `away` are files that may be named although they are no longer there. With `by_content`, an
-    entry that has a `frame` needs no file. The whole of `path` is checked before the first entry
-    comes, and memory does not grow with it.
+    entry that has a `frame` needs no file. `on_absent` hears of pictures that are listed but not
+    there. All of `path` is checked before the first entry comes, and memory does not grow with it.
     """
     remarks = Remarks()
     unit, statements = _read(path, remarks)
@@ -83,6 +84,8 @@ def iter_labels(
                 raise WildsiftError(f"{missed} Nor is any other there. Check the folder.")
             cure = " ".join(remarks) or "Add some, such as: IMG_0001.JPG,animal"
             raise WildsiftError(f"{path} holds no labels. {cure}")
+        if missed:
+            on_absent()
         for text in remarks:
             remark(f"{path.name}: {text}")
         for name, label, row, site, burst, named, frame, _ in db.execute("SELECT * FROM labels"):

@@ -4,6 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from wildsift.system.host import give_to_folder_owner
+
 
 def write_private(path: Path, content: str | bytes, mode: int = 0o600) -> None:
     """Replace a file in one step. It belongs to its folder's owner, even under sudo."""
@@ -13,7 +15,7 @@ def write_private(path: Path, content: str | bytes, mode: int = 0o600) -> None:
         file.flush()
         os.fsync(file.fileno())
     os.chmod(file.name, mode)
-    _hand_over(Path(file.name))
+    give_to_folder_owner(Path(file.name))
     os.replace(file.name, path)
 
 
@@ -21,10 +23,4 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o750)
-        _hand_over(folder)
-
-
-def _hand_over(path: Path) -> None:
-    if os.geteuid() == 0:
-        owner = path.parent.stat()
-        os.chown(path, owner.st_uid, owner.st_gid)
+        give_to_folder_owner(folder)

@@ -1,15 +1,15 @@
 """hub.db: one writing connection that all threads share, and a connection for each reader."""
 
-import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.db.schema import FILE, MIGRATIONS
 from wildsift.system.database import open_database, read_database
+from wildsift.system.host import LockedError, locked
 
 Database = sqlite3.Connection
 
@@ -40,11 +40,10 @@ class Store:
         self.state = state
         self.wake = threading.Event()  # Tells the exchange that there may be something to send.
         state.mkdir(parents=True, exist_ok=True, mode=0o750)
-        self._only_hub = (state / "hub.lock").open("w")
+        self._only_hub = ExitStack()
         try:
-            fcntl.flock(self._only_hub, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._only_hub.close()
+            self._only_hub.enter_context(locked(state / "hub.lock"))
+        except LockedError:
             raise WildsiftError(f"A hub already runs on {state}. Stop it first.") from None
         (state / FILE).touch(mode=0o640)
         self._db = open_database(state / FILE, MIGRATIONS)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from wildsift.core.errors import UnreadableError
 from wildsift.core.terms import DAY
+from wildsift.media.sound.file import SoundFile, open_sound
 from wildsift.media.sound.headers import Silence, left_out_silences
 
 Samples = NDArray[np.float32]
@@ -64,24 +65,22 @@ def read_span(path: Path, start_s: float, end_s: float, rate: int) -> Samples:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[soundfile.SoundFile]:
-    # By descriptor, so that a missing file stays an OSError and any name works.
-    with path.open("rb") as stream:
-        try:
-            with soundfile.SoundFile(stream.fileno(), closefd=False) as file:
-                if not MIN_RATE <= file.samplerate <= MAX_RATE:
-                    raise UnreadableError(
-                        f"The recording's rate of {file.samplerate} Hz is outside "
-                        f"{MIN_RATE:,} to {MAX_RATE:,} Hz. Resample it."
-                    )
-                yield file
-        except soundfile.LibsndfileError as error:
-            raise UnreadableError(
-                "Not a readable WAV, FLAC, Ogg or MP3 recording. Copy it again or convert it."
-            ) from error
+def _open(path: Path) -> Iterator[SoundFile]:
+    try:
+        with open_sound(path) as file:
+            if not MIN_RATE <= file.samplerate <= MAX_RATE:
+                raise UnreadableError(
+                    f"The recording's rate of {file.samplerate} Hz is outside "
+                    f"{MIN_RATE:,} to {MAX_RATE:,} Hz. Resample it."
+                )
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise UnreadableError(
+            "Not a readable WAV, FLAC, Ogg or MP3 recording. Copy it again or convert it."
+        ) from error
 
 
-def _silences(path: Path, file: soundfile.SoundFile) -> Sequence[Silence]:
+def _silences(path: Path, file: SoundFile) -> Sequence[Silence]:
     if _total(silences := left_out_silences(path, file)) > DAY * file.samplerate:
         raise UnreadableError(
             "The recording's silences are over the limit of a day. Is it damaged?"
@@ -94,7 +93,7 @@ def _total(silences: Sequence[Silence]) -> int:
 
 
 def _expanded(
-    file: soundfile.SoundFile, silences: Sequence[Silence], start: int = 0, end: int = sys.maxsize
+    file: SoundFile, silences: Sequence[Silence], start: int = 0, end: int = sys.maxsize
 ) -> Iterator[Samples]:
     """The samples from `start` to `end`, counted with the silences put back in."""
     stored = added = 0
@@ -110,7 +109,7 @@ def _expanded(
         stored, added = at, added + length
 
 
-def _mono_blocks(file: soundfile.SoundFile, frames: int) -> Iterator[Samples]:
+def _mono_blocks(file: SoundFile, frames: int) -> Iterator[Samples]:
     """So many frames or the rest, in blocks that are small however many channels there are."""
     size = min(file.samplerate, _BLOCK_VALUES // file.channels)
     while len(channels := file.read(min(size, frames), dtype="float32", always_2d=True)):
@@ -120,15 +119,17 @@ def _mono_blocks(file: soundfile.SoundFile, frames: int) -> Iterator[Samples]:
         yield np.asarray(channels @ np.full(file.channels, 1 / file.channels, np.float32))
 
 
-def _flaw(file: soundfile.SoundFile, frames: int) -> str | None:
+def _flaw(file: SoundFile, frames: int) -> str | None:
     """What kept a recording from being read to its end."""
-    head, size = os.pread(file.name, 2**18, 0), os.fstat(file.name).st_size
+    position, size = file.stream.tell(), file.stream.seek(0, os.SEEK_END)
+    file.stream.seek(0)
+    head = file.stream.read(2**18)
     unread, states_length = 0, True
     if head.startswith(b"RIFF"):
         unread = size - int.from_bytes(head[4:8], "little")
     elif file.format == "MP3" and not re.search(b"Xing|Info", head):
         # Its length is a guess from the first frame, and libsndfile stops there.
-        unread, states_length = size - os.lseek(file.name, 0, os.SEEK_CUR), False
+        unread, states_length = size - position, False
     if unread > _SLACK_BYTES:
         return "has no true length in its header, so it stops"
     if not frames or (states_length and frames < file.frames) or _CUT_OFF.search(file.extra_info):

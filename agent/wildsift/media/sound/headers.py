@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 import soundfile
 
+from wildsift.media.sound.file import open_sound
 from wildsift.media.times import CaptureTime, best_time, time_in_name
 
 _HEX_STAMP = re.compile(r"[5-7][0-9A-F]{7}")  # Early AudioMoths: Unix time, from 2012 on.
@@ -79,11 +80,7 @@ def _find_silences(path: Path, *_version: int) -> tuple[Silence, ...]:
 
 
 def _comment(path: Path) -> str:
-    with (
-        path.open("rb") as stream,
-        suppress(soundfile.LibsndfileError),
-        soundfile.SoundFile(stream.fileno(), closefd=False) as file,
-    ):
+    with suppress(soundfile.LibsndfileError), open_sound(path) as file:
         return str(file.comment)
     return ""
 

@@ -17,6 +17,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.media.sound.decode import Samples
 from wildsift.media.sound.recipe import Band, SoundRecipe
 from wildsift.models.runtime import open_interpreter
+from wildsift.system.host import release_pages
 
 Layers = Callable[[Samples], Samples]
 
@@ -89,7 +90,7 @@ class Network:
         content = bytes(memoryview(builder.Bytes)[builder.Head() :])
         # The interpreter is about to make a third copy of the weights.
         del builder
-        self._content.madvise(mmap.MADV_DONTNEED)
+        release_pages(self._content)
         interpreter = open_interpreter(self._path, content)
 
         def run(values: Samples) -> Samples:

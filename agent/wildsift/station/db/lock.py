@@ -1,13 +1,12 @@
 """The state folder has one writer at a time."""
 
 import contextlib
-import fcntl
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from wildsift.core.errors import WildsiftError
+from wildsift.system.host import LockedError, locked
 
 
 class StationRunningError(WildsiftError):
@@ -17,22 +16,15 @@ class StationRunningError(WildsiftError):
 @contextlib.contextmanager
 def lock_state(state: Path, patience_s: float = 1.0) -> Iterator[None]:
     """Be the state's one writer. `is_running` holds the lock for an instant, hence the wait."""
-    try:
-        state.mkdir(parents=True, exist_ok=True, mode=0o750)
-        folder = os.open(state, os.O_RDONLY)
-    except OSError as error:
-        raise WildsiftError(f"Cannot use {state}: {error.strerror}. Check --state.") from error
-    try:
-        deadline = time.monotonic() + patience_s
-        while not _try_lock(folder):
+    deadline = time.monotonic() + patience_s
+    with contextlib.ExitStack() as stack:
+        while not _try_lock(state, stack):
             if time.monotonic() >= deadline:
                 raise StationRunningError(
                     f"A station is already running on {state}. Stop it, or give another --state."
                 )
             time.sleep(0.05)
         yield
-    finally:
-        os.close(folder)
 
 
 def is_running(state: Path) -> bool:
@@ -43,9 +35,12 @@ def is_running(state: Path) -> bool:
         return True
 
 
-def _try_lock(folder: int) -> bool:
+def _try_lock(state: Path, stack: contextlib.ExitStack) -> bool:
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        state.mkdir(parents=True, exist_ok=True, mode=0o750)
+        stack.enter_context(locked(state))
+    except LockedError:
         return False
+    except OSError as error:
+        raise WildsiftError(f"Cannot use {state}: {error.strerror}. Check --state.") from error
     return True

@@ -1,6 +1,7 @@
 """Keeps the `files` table true to the folders, and says which file is ready to be read."""
 
 import contextlib
+import logging
 import os
 import stat
 import threading
@@ -19,7 +20,9 @@ from wildsift.station.ingest.frames import lose_file
 from wildsift.station.quarantine.moves import HIDDEN
 from wildsift.station.quarantine.recovery import Recovery
 from wildsift.station.settings import StationSettings
-from wildsift.system.folders import Unread, is_medium, is_skipped, walk
+from wildsift.system.folders import Unread, is_medium, is_skipped, list_kinds, stored_path, walk
+
+log = logging.getLogger(__name__)
 
 RETRY_S = 300.0
 MAX_HINTS = 2000
@@ -142,7 +145,7 @@ class Intake:
             if not is_medium(entry.name, folder.medium):
                 unread.add_file(entry.name)
             try:
-                file = self._update(folder, os.fsencode(entry.path[prefix:]), entry.stat())
+                file = self._update(folder, stored_path(entry.path[prefix:]), entry.stat())
             except OSError:
                 continue
             if file < len(present):
@@ -154,7 +157,7 @@ class Intake:
             self._recovery.recover(folder, hidden) if MEDIA[folder.medium].discards else ()
         ):
             if returned:
-                self._examine(folder, bytes(returned.relative_to(folder.path)))
+                self._examine(folder, stored_path(returned.relative_to(folder.path)))
                 found += 1
             yield
         known = files.ids_in(store, folder.id)
@@ -180,6 +183,8 @@ class Intake:
         for counts in self._unread.values():
             total.update(counts)
         if total.brief() != self._store.recall("unread", {}):
+            if total.brief().keys() - self._store.recall("unread", {}).keys():
+                log.info("Not read, and left alone: %s.", list_kinds(total.brief()))
             self._store.remember("unread", total.brief())
 
     def _examine(self, folder: Folder, relative: bytes) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
 from wildsift.core.errors import UnreadableError
 from wildsift.core.records import segment_id
@@ -101,8 +101,8 @@ class Recordings:
         for n in waiting.values():
             vectors.dequeue(store, n)
             if clip := previews.saved(store, n):
-                with NamedTemporaryFile(suffix=".ogg") as file:
-                    Path(file.name).write_bytes(clip)
-                    segment = next(self._embedder.embed(Path(file.name)))
+                with TemporaryDirectory() as scratch:
+                    (file := Path(scratch, "clip.ogg")).write_bytes(clip)
+                    segment, *_ = self._embedder.embed(file)
                 vectors.save_vector(store, n, frame.camera, None, segment.vector)
                 yield n

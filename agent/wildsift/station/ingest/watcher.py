@@ -11,7 +11,7 @@ from watchdog.observers.api import BaseObserver
 
 from wildsift.station.db.folders import Folder
 from wildsift.station.ingest.intake import Hints
-from wildsift.system.folders import is_skipped
+from wildsift.system.folders import is_skipped, stored_path
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +37,13 @@ class _Handler(events.FileSystemEventHandler):
             self._hints.rescan(self._folder)
             return
         for path in filter(None, (event.src_path, event.dest_path)):
-            relative = os.fsencode(os.path.relpath(os.fsdecode(path), self._folder.path))
-            if any(map(is_skipped, os.fsdecode(relative).split(os.sep))):
+            relative = os.path.relpath(os.fsdecode(path), self._folder.path)
+            if any(map(is_skipped, relative.split(os.sep))):
                 continue
             if event.is_directory:
                 self._hints.rescan(self._folder)
             else:
-                self._hints.add(self._folder, relative)
+                self._hints.add(self._folder, stored_path(relative))
 
 
 class Watcher:

@@ -14,6 +14,8 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from wildsift.system.host import flush
+
 HIDDEN = ".wildsift-"
 _TAGGED = re.compile(r"(.*)\.([0-9a-f]{12})(\.\w+)", re.DOTALL)
 
@@ -121,7 +123,7 @@ def _put_back(file: Path, home: Path) -> Path:
     name = home
     while not _claim(file, name) and not holds(name, content):
         name = tagged(name, content)
-    _sync(name.parent)
+    flush(name.parent)
     file.unlink(missing_ok=True)
     return name
 
@@ -148,8 +150,8 @@ def _transfer(source: Path, target: Path) -> None:
             raise
         _copy(source, target)
         source.unlink()
-    _sync(target.parent)
-    _sync(source.parent)
+    flush(target.parent)
+    flush(source.parent)
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -158,23 +160,15 @@ def _copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, partial)
         with contextlib.suppress(OSError):  # Not every file system keeps times and rights.
             shutil.copystat(source, partial)
-        _sync(partial)
+        flush(partial)
         partial.rename(target)
     finally:
         partial.unlink(missing_ok=True)
-    _sync(target.parent)
+    flush(target.parent)
 
 
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
         folder.mkdir()
-        _sync(folder.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        flush(folder.parent)

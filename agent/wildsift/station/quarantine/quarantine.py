@@ -21,7 +21,7 @@ from wildsift.station.quarantine.moves import (
     move_to_quarantine,
     tagged,
 )
-from wildsift.system.folders import QUARANTINE
+from wildsift.system.folders import QUARANTINE, stored_path
 
 RETRY_S = 300.0
 _MAX_RETRY_S = 3600.0
@@ -68,11 +68,11 @@ class Quarantine:
         """Where a frame will lie in quarantine, as seen from its watched folder."""
         path = tagged(Path(os.fsdecode(frame.path)), frame.id)
         if self._quarantine:
-            return bytes(self._quarantine / str(frame.folder) / path)
+            return stored_path(self._quarantine / str(frame.folder) / path)
         subfolder = os.fsdecode(subfolder_of(self._store, frame.camera))
         if not path.is_relative_to(subfolder):  # It has been moved out of its camera's folder.
             subfolder = ""
-        return bytes(Path(subfolder, QUARANTINE, path.relative_to(subfolder)))
+        return stored_path(Path(subfolder, QUARANTINE, path.relative_to(subfolder)))
 
     def _retry(self) -> None:
         """Try failed moves again, and look for frames that went missing with another drive."""
@@ -151,7 +151,7 @@ class Quarantine:
         if not file:
             places.to_gone(self._store, frame, frame.shelf or self._new_shelf(frame))
             return
-        relative = bytes(file.relative_to(folder.path))
+        relative = stored_path(file.relative_to(folder.path))
         places.to_folder(self._store, frame, folder.id, relative)
         if frame.place == "quarantine":
             self._store.moved["brought back"] += 1

@@ -20,6 +20,7 @@ from wildsift.station.quarantine.strays import (
     quarantined_in,
 )
 from wildsift.station.settings import DiscardSettings
+from wildsift.system.folders import stored_path
 
 
 class Recovery:
@@ -149,7 +150,7 @@ def _find(store: Store, frame: Frame, folder: Folder, found: QuarantinedFile) ->
     if found.held:  # `Quarantine` finishes the move.
         places.resume_move(store, frame)
         return
-    shelf = os.fsencode(str(found.file).removeprefix(os.path.join(folder.path, "")))
+    shelf = stored_path(str(found.file).removeprefix(os.path.join(folder.path, "")))
     if frame.place == "quarantine" and (
         (frame.folder, frame.shelf) == (folder.id, shelf) or lies_in_quarantine(store, frame)
     ):
@@ -158,5 +159,5 @@ def _find(store: Store, frame: Frame, folder: Folder, found: QuarantinedFile) ->
     path = found.home.parent.relative_to(folder.path) / name
     since = frame.quarantined_at if frame.shelf else None
     places.to_quarantine(
-        store, frame, folder.id, bytes(path), shelf, store.clock() if since is None else since
+        store, frame, folder.id, stored_path(path), shelf, store.clock() if since is None else since
     )

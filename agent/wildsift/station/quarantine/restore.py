@@ -7,7 +7,6 @@ or, if none runs, the command itself.
 import contextlib
 import fnmatch
 import os
-import pwd
 import time
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -35,6 +34,7 @@ from wildsift.station.quarantine.strays import (
     quarantined_in,
 )
 from wildsift.system.folders import check_folder, readable
+from wildsift.system.host import become_owner
 
 PATIENCE_S = 15.0  # Without progress.
 _ID_LENGTH = 64
@@ -102,7 +102,7 @@ def restore_strays(state: Path, strays: Sequence[QuarantinedFile]) -> int:
     """Bring back files without a record. The station that takes them in keeps them for good."""
     try:
         with lock_state(state):
-            _become_owner(state)
+            become_owner(state)
             _leave_request(state, (content_id(stray.file) for stray in strays))
             for stray in strays:
                 hand_back(stray.file, stray.home)
@@ -121,7 +121,7 @@ def restore_strays(state: Path, strays: Sequence[QuarantinedFile]) -> int:
 
 def restore(state: Path, frames: Sequence[QuarantinedFrame]) -> int:
     """Bring these frames back with their bursts, and return how many came."""
-    _become_owner(state)
+    become_owner(state)
     bursts = {frame.burst for frame in frames}
     count = partial(quarantine_db.read_count, state, bursts)
     wanted = left = count("quarantine")
@@ -170,16 +170,6 @@ def _restore_alone(state: Path) -> None:
         mover = Quarantine(store, (), Hints(), None)
         while mover.make_moves(discard=False):
             pass
-
-
-def _become_owner(state: Path) -> None:
-    """Under sudo, act as the service does, so that it can still use whatever is created."""
-    owner = state.stat().st_uid
-    if os.geteuid() == 0 and owner != 0:
-        user = pwd.getpwuid(owner)
-        os.initgroups(user.pw_name, user.pw_gid)
-        os.setgid(user.pw_gid)
-        os.setuid(owner)
 
 
 def _is_named(frame: QuarantinedFrame, name: str) -> bool:

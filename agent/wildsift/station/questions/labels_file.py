@@ -1,5 +1,6 @@
 """Labels that someone keeps in a file, which may change while the station runs."""
 
+import functools
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import segment_id
-from wildsift.core.terms import Label
+from wildsift.core.terms import DAY, Label
 from wildsift.formats.read.labels import iter_labels
 from wildsift.media.base import Embedders
 from wildsift.media.registry import MEDIA
@@ -18,11 +19,13 @@ from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.intake import stamp
 from wildsift.station.quarantine.moves import content_id
-from wildsift.system.folders import readable, walk
+from wildsift.system.folders import readable, stored_path, walk
+from wildsift.system.systemd import keeping_alive
 
 QUIET_S = 2.5  # A file may be half saved, and FAT tells its times only to 2 s.
 WALK_S = 20.0  # How often a folder of labels is searched for changes.
 RETRY_S = 300.0  # A row may name a picture that has yet to arrive.
+_INCOMPLETE = "labels_file lists absent pictures"
 
 
 class LabelsFile:
@@ -43,8 +46,12 @@ class LabelsFile:
         self._spell = embedders[medium].spell
         self._folders = [folder for folder in folders.values() if folder.medium == medium]
         self._root = self._folders[0].path if len(self._folders) == 1 else None
+        self._tops = [(os.path.join(folder.path, ""), folder) for folder in self._folders]
         self._apply = apply
         self._listing, self._listed_at = "", float("-inf")
+        self._real_folder = functools.lru_cache(64)(os.path.realpath)
+        self._remarked: set[str] = set()
+        self._absent_pause, self._absent_due = RETRY_S, float("inf")
         self._stamp = self._stamp_now()
         self._due = store.clock() + QUIET_S
         self.settled = False  # Until then, the file may say more than the station has heard.
@@ -60,6 +67,8 @@ class LabelsFile:
             self._read()
         elif now >= self._due:
             self._due, self.settled = now + RETRY_S if self._read() else float("inf"), True
+        elif now >= self._absent_due:
+            self._read(again=True)
         else:
             return False
         return True
@@ -73,13 +82,15 @@ class LabelsFile:
             return None
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, self._listing
 
-    def _read(self) -> str | None:
+    def _read(self, again: bool = False) -> str | None:
         """Apply all of the file or none of it. Returns what is wrong with it."""
         store, problem = self._store, None
+        self._real_folder.cache_clear()
         try:
-            with store.transaction():
+            with keeping_alive(), store.transaction():
                 digest = _listing(self._file) if self._file.is_dir() else content_id(self._file)
-                if digest != store.recall("labels_file"):
+                if again or digest != store.recall("labels_file"):
+                    store.forget(_INCOMPLETE)
                     # An old row must neither undo a correction nor answer a recheck.
                     self._apply(one for one in self._answers() if labels.note_file_row(store, one))
                     store.remember("labels_file", digest)
@@ -89,13 +100,30 @@ class LabelsFile:
             problem = str(error)
         except ValueError:
             problem = f"{self._file} has a species name that is too long or not text. Correct it."
+        if again or self._absent_due == float("inf"):
+            self._plan_another_look()
         store.hold("labels", problem and f"{problem[:600]} Nothing is deleted until then.")
         return problem
+
+    def _plan_another_look(self) -> None:
+        """Pictures that are listed but not there may yet be copied in. Most never are."""
+        self._absent_due = float("inf")
+        if self._store.recall(_INCOMPLETE):
+            self._absent_due = self._store.clock() + self._absent_pause
+            self._absent_pause = min(4 * self._absent_pause, DAY)
+
+    def _remark(self, text: str) -> None:
+        if text not in self._remarked:
+            self._remarked.add(text)
+            self._store.record_problem(text)
 
     def _picture_labels(self) -> Iterator[Answer]:
         store = self._store
         away = _Away(store, self._folders)
-        for row in iter_labels(self._file, self._root, away, store.record_problem, by_content=True):
+        on_absent = functools.partial(store.remember, _INCOMPLETE, True)
+        for row in iter_labels(
+            self._file, self._root, away, self._remark, by_content=True, on_absent=on_absent
+        ):
             if row.frame:
                 frame = self._frame_in(row.frame)
                 yield Answer(frame=frame, label=row.label, species=list(row.species))
@@ -127,22 +155,26 @@ class LabelsFile:
 
     def _identify(self, path: Path) -> list[str]:
         """The id of the file's content or, if it is away, those of all that had its name."""
-        store, real = self._store, path.resolve()
-        folder = next((f for f in self._folders if real.is_relative_to(f.path)), None)
+        # Text, since Path objects would take most of the time that a large file needs.
+        store, (parent, name) = self._store, os.path.split(path)
+        real = os.path.join(self._real_folder(parent), name)
+        if os.path.islink(real):
+            real = os.path.realpath(real)
+        top, folder = next((t for t in self._tops if real.startswith(t[0])), ("", None))
         if not folder:
             raise WildsiftError(
                 f"{self._file} names {path}, which is in no watched folder. Watch its folder too,"
                 " and put both cameras in one region if they should share a model."
             )
-        key = folder.id, bytes(real.relative_to(folder.path))
-        if not real.exists():
+        key = folder.id, stored_path(real.removeprefix(top))
+        if not os.path.exists(real):
             if earlier := labels.frames_named(store, *key):
                 return earlier
             if first := labels.first_named(store, readable(path)):
                 return [first]
         # Hashing a season's pictures at each change would take minutes.
-        known = labels.frame_in_file(store, *key, *stamp(real.stat()))
-        return [known or self._frame_in(content_id(real))]
+        known = labels.frame_in_file(store, *key, *stamp(os.stat(real)))
+        return [known or self._frame_in(content_id(path))]
 
     def _frame_in(self, content: str) -> str:
         frame = frames.in_file(self._store, content)
