@@ -190,7 +190,7 @@ def test_every_list_and_export_says_what_has_not_arrived(station, client):
 
     station.greet(unreported=781, unreported_s=3 * 3600)
     station.send(records(record(1)))
-    note = "780 new or changed records, the oldest for a frame taken in 3 hours ago."
+    note = "780 new or changed records, the oldest from 3 hours ago."
     assert all(note in text and "Nothing needs attention" not in text for text in told())
     station.greet(frames=3)  # From a station that does not count them itself.
     assert all("2 new or changed records." in text for text in told())

@@ -34,7 +34,8 @@ def best_time(path: Path, own: datetime | None, counters: bool = True) -> Captur
         return CaptureTime(own, "metadata")
     if named := time_in_name(path.stem, counters):
         return CaptureTime(named, "name")
-    return CaptureTime(datetime.fromtimestamp(path.stat().st_mtime, UTC), "file")
+    # In this machine's time zone, so that it falls on the local day.
+    return CaptureTime(datetime.fromtimestamp(path.stat().st_mtime, UTC).astimezone(), "file")
 
 
 def time_in_name(name: str, counters: bool = True) -> datetime | None:

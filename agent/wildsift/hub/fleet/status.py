@@ -39,6 +39,7 @@ class Status:
     frame_s: float | None = None
     camera_s: dict[str, float] = field(default_factory=dict)
     health: Health | None = None
+    health_s: float = 0  # The age of its figures.
     waiting: int = 0
     missing: int = 0  # Records, new or changed, that the station has and the hub lacks.
     missing_s: float | None = None  # The age of the oldest frame among them.
@@ -82,7 +83,7 @@ def missing_note(fleet: Sequence[Status]) -> str | None:
     if behind := [one for one in fleet if one.missing]:
         count = words.plural(sum(one.missing for one in behind), "new or changed record")
         ages = [one.missing_s for one in behind if one.missing_s is not None]
-        oldest = f", the oldest for a frame taken in {words.ago(max(ages))}" if ages else ""
+        oldest = f", the oldest from {words.ago(max(ages))}" if ages else ""
         notes.append(f"Still to arrive from {names(behind)}: {count}{oldest}.")
     if busy := [one for one in fleet if one.health and one.health.backlog]:
         count = words.plural(sum(one.health.backlog for one in busy if one.health), "file")
@@ -105,11 +106,11 @@ def _status(row: stations.Station, now: float) -> Status:
         if row.online and status.contact_s < ONLINE_FOR_S:
             status.state = "online"
     if health := stations.health_of(row):
-        status.health, status.missing = health, row.missing
+        status.health, status.health_s, status.missing = health, now - row.health_at, row.missing
         if row.missing and health.unreported_s is not None:
-            status.missing_s = health.unreported_s + now - row.health_at
+            status.missing_s = health.unreported_s + status.health_s
         status.camera_s = {
-            camera.name: camera.silent_s + now - row.health_at
+            camera.name: camera.silent_s + status.health_s
             for camera in status.health.cameras
             if camera.silent_s is not None
         }
