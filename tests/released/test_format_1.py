@@ -67,6 +67,8 @@ def test_every_row_survives_the_migrations(released, name, migrations):
     tables = column(file, "SELECT name FROM sqlite_master WHERE type = 'table'")
     before = {table: query(file, f"SELECT * FROM {table}") for table in tables}
     assert all(before[table] for table in ("frames", "labels", "questions", "models", "outbox"))
+    for species in before.get("species", []):
+        del species["medium"]  # Pictures and sound now share one list.
     open_database(file, migrations).close()
     assert column(file, "PRAGMA user_version") == [len(migrations)]
     assert column(file, "PRAGMA integrity_check") == ["ok"]

@@ -30,13 +30,18 @@ def find(record: Record, burst_labels: Collection[str]) -> Finding:
     """The model only tells empty from not empty, so what a person saw in the burst names it."""
     seen = [record.label] if record.label in get_args(Subject) else burst_labels
     subject: Subject = next((one for one in get_args(Subject) if one in seen), "animal")
+    naming = record.naming
+    if not record.label and naming and naming.named_by == "person" and naming.frame == record.frame:
+        return _named(Finding("animal", None, {}, "person", "animal"), naming)
     if not record.label:
-        return _named(guess(record, subject), record.naming)
+        return _named(guess(record, subject), naming)
     found = Finding(record.label, None, {}, "person", subject)
     if record.label == "animal" and record.species:
         species = dict.fromkeys(record.species, 1.0)
-        return found._replace(species=species, named_by="person", individuals=record.count)
-    return _named(found, record.naming)
+        return found._replace(
+            species=species, named_by="person", individuals=naming.count if naming else None
+        )
+    return _named(found, naming)
 
 
 def _named(found: Finding, naming: Naming | None) -> Finding:

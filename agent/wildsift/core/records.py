@@ -15,6 +15,7 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
 Text = Annotated[str, StringConstraints(max_length=4096)]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Vector = Annotated[str, StringConstraints(pattern=r"^([A-Za-z0-9+/]{4})+$", max_length=1024)]
 Individuals = Annotated[int, Field(ge=1, le=100_000)]
 
 
@@ -30,7 +31,17 @@ class Naming(BaseModel):
 
     species: dict[Name, Share] = {}  # With its probability. Empty for an unknown animal.
     named_by: Literal["person", "model"] = "model"
-    count: Individuals | None = None  # Only a person counts.
+    count: Individuals | None = None  # This and the next two come only from a person.
+    by: Name | None = None
+    frame: FrameId | None = None  # The one that the person was shown.
+    revision: Count = 0  # Of the last answer about the visit, also if that was withdrawn.
+
+
+class Example(BaseModel):
+    """What the second look saw of a visit. With the visit's species, it teaches any station."""
+
+    embedder: Name
+    vector: Vector
 
 
 class Record(BaseModel):
@@ -62,12 +73,12 @@ class Record(BaseModel):
     detections: dict[Name, Share] = {}  # Sound: scientific name to probability.
     boxes: list[Box] = []  # Of a picture that is not empty, the likeliest first.
     naming: Naming | None = None  # Pictures: the same in all frames of a visit.
+    example: Example | None = None  # In one frame of a visit that a person has named.
 
     restored: bool = False  # A person has asked to keep it for good.
     label: Label | None = None
     revision: Count | None = None  # Of the label: 0 if it came without one.
     species: list[Name] = []
-    count: Individuals | None = None
     labelled_by: Name | None = None
     labelled_at: datetime | None = None
 

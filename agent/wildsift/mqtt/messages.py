@@ -10,7 +10,18 @@ from typing import Annotated, ClassVar, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_serializer
 
 from wildsift.core.errors import WildsiftError
-from wildsift.core.records import Count, Deployment, FrameId, Name, Record, Share, Text
+from wildsift.core.records import (
+    Count,
+    Deployment,
+    FrameId,
+    Individuals,
+    Name,
+    Naming,
+    Record,
+    Share,
+    Text,
+    Vector,
+)
 from wildsift.core.terms import Label, Light, Medium
 
 # A message must cross the slowest link well inside one keepalive.
@@ -83,6 +94,21 @@ class Question(Json):
     comparison: FrameId | None = None  # The frame that the comparison picture shows.
     suggestions: dict[Name, Name] = {}  # Sound: scientific to common name, alphabetical.
     recheck: Count | None = None  # Asks again about the label that has this revision.
+
+
+class VisitQuestion(Question):
+    """Which species does this frame's burst show? `suggestions` are the likeliest."""
+
+    subject = "visit"
+    check: Name | None = None  # For a random check, the model's species: not to be shown.
+
+
+class Learn(Json):
+    """The station's budget has room for the next examples, whenever there are any."""
+
+    subject = "learn"
+    embedder: Name | None = None  # None if it has no second look, and wants only renames.
+    after: Serial = 0
 
 
 class Records(Json):
@@ -186,6 +212,42 @@ class Answer(Json):
         return self.model_dump_json(exclude_defaults=True).encode()
 
 
+class VisitAnswer(Json):
+    """The species of a frame's whole burst. It is no label, and teaches nothing about empties."""
+
+    subject = "naming"
+    frame: FrameId
+    species: Annotated[list[Name], Field(max_length=30)] | None = None  # None withdraws it.
+    count: Individuals | None = None
+    revision: Annotated[Count, Field(ge=1)]
+    by: Name | None = None
+    at: datetime | None = None
+
+    @property
+    def naming(self) -> Naming:
+        if self.species is None:
+            return Naming(revision=self.revision)
+        facts = self.model_dump(include={"count", "by", "frame", "revision"})
+        return Naming(species=dict.fromkeys(self.species, 1.0), named_by="person", **facts)
+
+
+class FleetExample(BaseModel):
+    station: Name
+    frame: FrameId
+    species: Name | None = None  # None withdraws it.
+    vector: Vector | None = None
+
+
+class Examples(Json):
+    """What people have named at any station, and the species that they have renamed."""
+
+    subject = "examples"
+    embedder: Name | None = None
+    until: Serial  # The `after` of the next request.
+    examples: list[FleetExample] = []
+    renames: dict[Name, Name] = {}
+
+
 class Restore(Json):
     """Bring back the frame's burst and keep it for good."""
 
@@ -211,6 +273,7 @@ class Hello(Json):
 
     subject = "hello"
     hub: Name | None = None  # Names the hub's database. A new one is told everything again.
+    visits: bool = False  # It takes `visit` and `learn` messages.
     checkpoint: Checkpoint | None = None
 
 
@@ -247,8 +310,14 @@ class Chunk:
 
 Message = Json | Media | Chunk
 
-_UP = {kind.subject: kind for kind in (Question, Records, ModelReport, Health, Ack)}
-_DOWN = {kind.subject: kind for kind in (Answer, Restore, Fetch, Resend, Controls, Hello, Ack)}
+_UP = {
+    kind.subject: kind
+    for kind in (Question, VisitQuestion, Learn, Records, ModelReport, Health, Ack)
+}
+_DOWN = {
+    kind.subject: kind
+    for kind in (Answer, VisitAnswer, Examples, Restore, Fetch, Resend, Controls, Hello, Ack)
+}
 _MEDIA = re.compile(rf"media/([0-9a-f]{{64}})/({'|'.join(get_args(Part))})")
 _CHUNK = re.compile(r"original/([0-9a-f]{64})/([0-9]{1,10})/([0-9]{1,10})")
 

@@ -1,8 +1,8 @@
 import pytest
 
 from wildsift.core.errors import WildsiftError
+from wildsift.core.names import Spelling
 from wildsift.formats.read.annotations import are_of_sound, label_segments, read_notes
-from wildsift.media.sound.names import Spelling
 
 TIT, OWL = "Parus major", "Strix aluco"
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\t"

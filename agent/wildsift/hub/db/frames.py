@@ -1,14 +1,17 @@
 """What the hub knows of each frame: the station's newest record, and the newest label."""
 
+from functools import partial
+
 from wildsift.core import finding
 from wildsift.core.bursts import seconds
 from wildsift.core.camera_clock import Clock
-from wildsift.core.records import Deployment, Record
-from wildsift.hub.db import privacy, stations
+from wildsift.core.names import rename_in
+from wildsift.core.records import Deployment, Naming, Record
+from wildsift.hub.db import examples, privacy, species, stations
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.traits import TRAITS
-from wildsift.mqtt.messages import Answer
+from wildsift.mqtt.messages import Answer, VisitAnswer
 from wildsift.mqtt.precedence import answer_in, supersedes
 
 UNREPORTED = -1  # The version of a frame that only a question tells of.
@@ -84,13 +87,18 @@ def put(db: Database, station: str, record: Record, version: int) -> None:
     if row:
         refresh(db, row)
         if before and before.label and before.burst != row.burst:
-            _count_burst(db, station, before.burst)
+            count_burst(db, station, before.burst)
 
 
 def hand_over(db: Database, former_name: str, station: str, frame: str) -> None:
     """A frame follows its station to a new name, so that it is not counted twice."""
     if row := find(db, former_name, frame):
-        for table in ("questions", "media", "chunks"):  # The station sends those again.
+        for table in (
+            "questions",
+            "visit_questions",
+            "media",
+            "chunks",
+        ):  # The station sends those again.
             db.execute(f"DELETE FROM {table} WHERE frame_id = ?", (row.id,))
         for table in ("labels", "requests", "detections"):
             db.execute(f"UPDATE {table} SET station = ? WHERE frame_id = ?", (station, row.id))
@@ -105,16 +113,29 @@ def answers(db: Database, frame_id: int) -> list[Answer]:
     return [Answer.model_validate_json(row.answer) for row in rows]
 
 
+def visit_answers(db: Database, row: Frame) -> list[VisitAnswer]:
+    """Those given here about the frame's burst, newest first."""
+    rows = db.execute(
+        "SELECT answer FROM frames CROSS JOIN namings ON frame_id = id"
+        " WHERE station = ? AND burst = ? ORDER BY revision DESC",
+        (row.station, row.burst),
+    )
+    return [VisitAnswer.model_validate_json(answer) for (answer,) in rows]
+
+
 def record_of(db: Database, row: Frame) -> Record:
-    """The station's record, with the hub's label unless a later one was given elsewhere."""
+    """The station's record, with the hub's answers unless later ones were given elsewhere."""
     record = Record.model_validate_json(row.record)
     given = answers(db, row.id)
-    if not given or not supersedes(answer := given[0], answer_in(record)):
-        return record
-    record.revision = answer.revision
-    record.label, record.species = answer.label, answer.species
-    record.labelled_by, record.labelled_at = (answer.by, answer.at) if answer.label else (None,) * 2
-    return record
+    if given and supersedes(answer := given[0], answer_in(record)):
+        record.revision = answer.revision
+        record.label, record.species = answer.label, answer.species
+        author = (answer.by, answer.at) if answer.label else (None, None)
+        record.labelled_by, record.labelled_at = author
+    for newest in visit_answers(db, row)[:1]:
+        if newest.revision > (record.naming.revision if record.naming else 0):
+            record.naming = newest.naming
+    return rename_in(record, partial(species.current, db))
 
 
 def refresh(db: Database, row: Frame) -> None:
@@ -129,7 +150,7 @@ def refresh(db: Database, row: Frame) -> None:
             (row.id,),
         )
     if record.label or row.label:
-        _count_burst(db, row.station, row.burst)
+        count_burst(db, row.station, row.burst)
     else:
         _count(db, row, record, _burst_labels(db, row.station, row.burst))
     if row.label == "person" != record.label:
@@ -150,6 +171,11 @@ def redate(db: Database, station: str, camera: str) -> None:
     _count_each(db, db.execute(query, (station, camera)).fetchall())
 
 
+def count_species_again(db: Database, name: str) -> None:
+    query = "SELECT frame_id FROM detections WHERE species = ?"
+    _count_each(db, db.execute(query, (name,)).fetchall())
+
+
 def _count_each(db: Database, ids: list[tuple[int]]) -> None:
     for (frame_id,) in ids:
         row = get(db, frame_id)
@@ -161,7 +187,7 @@ def _burst_labels(db: Database, station: str, burst: str) -> list[str]:
     return [label for (label,) in db.execute(query, (station, burst))]
 
 
-def _count_burst(db: Database, station: str, burst: str) -> None:
+def count_burst(db: Database, station: str, burst: str) -> None:
     """A label also says what the model saw in the burst's other frames."""
     labels = _burst_labels(db, station, burst)
     for row in of_burst(db, station, burst):
@@ -173,6 +199,8 @@ def _count(db: Database, row: Frame, record: Record, burst_labels: list[str]) ->
     found = finding.find(record, burst_labels)
     if (animal := found.observation == "animal") != row.animal:
         db.execute("UPDATE frames SET animal = ? WHERE id = ?", (animal, row.id))
+    if TRAITS[row.medium].by_burst:
+        _note_visit(db, row, record, found)
     db.execute("DELETE FROM detections WHERE frame_id = ?", (row.id,))
     if found.species:
         # The day of the call itself by the corrected clock, as in exports.
@@ -183,3 +211,14 @@ def _count(db: Database, row: Frame, record: Record, burst_labels: list[str]) ->
             "INSERT INTO detections VALUES (?, ?, ?, ?, ?)",
             [(row.id, name, *place) for name in found.species],
         )
+
+
+def _note_visit(db: Database, row: Frame, record: Record, found: finding.Finding) -> None:
+    examples.note(db, row.id, record)
+    naming = record.naming or Naming()
+    if found.observation == "animal" and "person" not in (naming.named_by, found.named_by):
+        guess = next(iter(found.species.items()), (None, 0))
+        visit = f"{row.station}/{row.burst}"
+        db.execute("REPLACE INTO unconfirmed VALUES (?, ?, ?, ?)", (row.id, visit, *guess))
+    else:
+        db.execute("DELETE FROM unconfirmed WHERE frame_id = ?", (row.id,))

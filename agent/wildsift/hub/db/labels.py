@@ -61,8 +61,8 @@ def give(
         " VALUES (?, ?, ?, ?, ?, ?)",
         (answer.id, frame.id, station, answer.revision, now, answer.payload.decode()),
     )
-    count_uses(db, frame.medium, answer.species, 1)
-    count_uses(db, frame.medium, earlier[0].species if earlier else [], -1)
+    count_uses(db, answer.species, 1)
+    count_uses(db, earlier[0].species if earlier else [], -1)
     db.execute("UPDATE questions SET open = ? WHERE frame_id = ?", (label is None, frame.id))
     frames.refresh(db, frame)
     if frame.label == "person" != label:

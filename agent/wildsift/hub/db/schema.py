@@ -187,6 +187,51 @@ ALTER TABLE labels ADD COLUMN acknowledged INTEGER;
 ALTER TABLE requests ADD COLUMN acknowledged INTEGER;
 CREATE INDEX labels_station ON labels (station);
 CREATE INDEX frames_version ON frames (station, version);
+
+ALTER TABLE species RENAME TO species_by_medium;
+CREATE TABLE species (
+    name TEXT PRIMARY KEY,
+    common TEXT,
+    uses INTEGER NOT NULL DEFAULT 0,
+    listed INTEGER NOT NULL DEFAULT 0  -- A person put it on the list, so it stays while unused.
+);
+INSERT INTO species SELECT name, max(common), sum(uses), 0 FROM species_by_medium GROUP BY name;
+DROP TABLE species_by_medium;
+
+-- Stations get the rows of this table and the next in the order of their serials.
+CREATE TABLE renames (old TEXT PRIMARY KEY, new TEXT NOT NULL, serial INTEGER NOT NULL UNIQUE);
+CREATE TABLE examples (
+    frame_id INTEGER PRIMARY KEY,
+    embedder TEXT NOT NULL,
+    vector TEXT,
+    species TEXT,  -- NULL once it is withdrawn.
+    first INTEGER NOT NULL,  -- The serial that it began with.
+    serial INTEGER NOT NULL UNIQUE
+);
+CREATE TABLE learners (station TEXT PRIMARY KEY, embedder TEXT, after INTEGER NOT NULL);
+
+-- Every answer ever given here about a visit's species.
+CREATE TABLE namings (frame_id INTEGER NOT NULL, revision INTEGER NOT NULL, answer TEXT NOT NULL);
+CREATE INDEX namings_frame ON namings (frame_id);
+CREATE TABLE visit_questions (
+    frame_id INTEGER PRIMARY KEY,
+    station TEXT NOT NULL,
+    value REAL NOT NULL,
+    expires REAL NOT NULL,
+    guess TEXT,  -- The model's species, if this is a random check.
+    question TEXT NOT NULL
+);
+CREATE INDEX visit_questions_expiry ON visit_questions (expires);
+
+-- Pictures of animals whose visit no person has named, with the model's species if it has one.
+CREATE TABLE unconfirmed (
+    frame_id INTEGER PRIMARY KEY,
+    visit TEXT NOT NULL,
+    species TEXT,
+    probability REAL NOT NULL
+);
+CREATE INDEX unconfirmed_doubt ON unconfirmed (probability, frame_id DESC);
+CREATE INDEX unconfirmed_species ON unconfirmed (species, probability, visit);
 """
 
 
@@ -220,5 +265,5 @@ MIGRATIONS = [
     + _summed("questions", _bytes("question"), "record_bytes")
     + _summed("detections", _bytes("species"), "record_bytes")
     + _summed("models", _bytes("report"), "record_bytes"),
-    _SECOND,
+    _SECOND + _summed("visit_questions", _bytes("question"), "record_bytes"),
 ]

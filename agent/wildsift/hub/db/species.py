@@ -1,54 +1,71 @@
-"""Species names, for completion and for showing common names."""
+"""The one species list, for pictures and sound. A species' name is scientific where known."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import cache
+from typing import Protocol
 
+from wildsift.core.names import Spelling, fold, near_miss
 from wildsift.core.terms import Medium
 from wildsift.hub.db.store import Database
 from wildsift.hub.traits import TRAITS
-from wildsift.media.sound.names import Spelling, cached_species
-
-MAX_SPECIES = 50_000
+from wildsift.media.sound.names import cached_species
 
 
-def learn_names(db: Database, birds: Mapping[str, str]) -> None:
-    """Take scientific and common names from a recorder's model."""
-    if birds and db.execute("SELECT count(*) FROM species").fetchone()[0] < MAX_SPECIES:
-        db.executemany(
-            "INSERT INTO species (medium, name, common) VALUES ('sound', ?, ?)"
-            " ON CONFLICT (medium, name) DO UPDATE SET common = coalesce(common, excluded.common)",
-            birds.items(),
-        )
+class Species(Protocol):
+    """A row of `species`."""
+
+    name: str
+    common: str | None
+    uses: int
+    listed: bool
 
 
-def count_uses(db: Database, medium: Medium, names: list[str], change: int) -> None:
+def count_uses(db: Database, names: Iterable[str], change: int) -> None:
     """A name that is no longer used, such as a corrected typo, is no longer offered."""
+    names = [current(db, name) for name in names]
     db.executemany(
-        "INSERT INTO species (medium, name, uses) VALUES (?, ?, ?)"
-        " ON CONFLICT (medium, name) DO UPDATE SET uses = uses + excluded.uses",
-        [(medium, name, change) for name in names],
+        "INSERT INTO species (name, uses) VALUES (?, ?)"
+        " ON CONFLICT (name) DO UPDATE SET uses = uses + excluded.uses",
+        [(name, change) for name in names],
     )
-    unused = "DELETE FROM species WHERE medium = ? AND name = ? AND uses <= 0 AND common IS NULL"
-    db.executemany(unused, [(medium, name) for name in names])
+    unused = "DELETE FROM species WHERE name = ? AND uses <= 0 AND common IS NULL AND NOT listed"
+    db.executemany(unused, [(name,) for name in names])
 
 
 @cache
-def _model_species() -> dict[str, str]:
+def model_species() -> dict[str, str]:
     """All that the sound model can name, if it was fetched to this machine."""
     return cached_species()
 
 
+def rows(db: Database) -> list[Species]:
+    """The most used first."""
+    return db.execute("SELECT * FROM species ORDER BY uses DESC, listed DESC, name").fetchall()
+
+
 def known(db: Database, medium: Medium) -> dict[str, str | None]:
-    """Names with their common names, the most used first."""
-    query = "SELECT name, common FROM species WHERE medium = ? ORDER BY uses DESC, name"
-    names = dict(map(tuple, db.execute(query, (medium,))))
-    return names | _model_species() if TRAITS[medium].has_species_list else names
+    """Names to complete from, with their common names, the most used first."""
+    names = {row.name: row.common or model_species().get(row.name) for row in rows(db)}
+    if TRAITS[medium].has_species_list:
+        taken = names.keys() | former_names(db).keys()
+        names |= {name: common for name, common in model_species().items() if name not in taken}
+    return names
+
+
+def former_names(db: Database) -> dict[str, str]:
+    """Each with the name that its species has now."""
+    return dict(map(tuple, db.execute("SELECT old, new FROM renames WHERE old != new")))
+
+
+def current(db: Database, name: str) -> str:
+    row = db.execute("SELECT new FROM renames WHERE old = ?", (name,)).fetchone()
+    return str(row[0]) if row else name
 
 
 def common_name(db: Database, name: str) -> str:
-    query = "SELECT common FROM species WHERE medium = 'sound' AND name = ?"
-    row = db.execute(query, (name,)).fetchone()
-    return str(row[0]) if row and row[0] else _model_species().get(name, name)
+    name = current(db, name)
+    row = db.execute("SELECT common FROM species WHERE name = ?", (name,)).fetchone()
+    return str(row[0]) if row and row[0] else model_species().get(name, name)
 
 
 def resolve(db: Database, medium: Medium, typed: list[str]) -> list[str]:
@@ -56,5 +73,15 @@ def resolve(db: Database, medium: Medium, typed: list[str]) -> list[str]:
     names = known(db, medium) if typed else {}
     if all(name in names for name in typed):
         return typed
-    spell = Spelling({name: common or name for name, common in names.items()})
-    return [spell(name) for name in typed]
+    former = {old: old for old in former_names(db)}
+    spell = Spelling(former | {name: common or name for name, common in names.items()})
+    return [current(db, spell(name)) for name in typed]
+
+
+def near_misses(db: Database, medium: Medium, typed: list[str]) -> dict[str, str]:
+    """Each new name that is nearly one on the list, with that one."""
+    names = known(db, medium)
+    spellings = [*names, *filter(None, names.values())]
+    taken = set(map(fold, [*spellings, *former_names(db)]))
+    near = {name: near_miss(name, spellings) for name in typed if fold(name) not in taken}
+    return {name: meant for name, meant in near.items() if meant}

@@ -5,7 +5,7 @@
 
 from wildsift.core.records import Record
 from wildsift.core.terms import DAY
-from wildsift.hub.db import frames, requests, stations
+from wildsift.hub.db import frames, requests, species_list, stations, visits
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.mqtt.messages import (
@@ -71,6 +71,10 @@ def put_record(db: Database, station: str, record: Record) -> None:
         frames.hand_over(db, sender.former_name, station, record.frame)
     old = frames.find(db, station, record.frame)
     frames.put(db, station, record, record.version)
+    if (row := frames.find(db, station, record.frame)) and row.version == record.version:
+        visits.send_if_lacking(db, row, record)
+        if record.species:
+            species_list.hear(db, row.id, record)
     if old and old.version < record.version and sender.instance:
         for decision in _decisions(db, old):
             if _lacks(record, decision):

@@ -6,7 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from wildsift.hub.db import cameras, frames, media, questions, requests, species, stations
+from wildsift.hub.db import (
+    cameras,
+    examples,
+    frames,
+    media,
+    questions,
+    requests,
+    species_list,
+    stations,
+    visits,
+)
 from wildsift.hub.db.store import Database, savepoint
 from wildsift.hub.settings import StorageSettings
 from wildsift.hub.sync import catch_up
@@ -19,12 +29,14 @@ from wildsift.mqtt.messages import (
     Health,
     Hello,
     Json,
+    Learn,
     MalformedError,
     Media,
     Message,
     ModelReport,
     Question,
     Records,
+    VisitQuestion,
     new_id,
     parse_up,
 )
@@ -48,7 +60,7 @@ class Receipt:
     def replies(self, hub: str) -> Iterator[Json]:
         ids = list(self.outcomes)
         if self.greet:  # With an id, so that each station of this name answers.
-            yield Hello(id=new_id(), hub=hub, checkpoint=self.checkpoint)
+            yield Hello(id=new_id(), hub=hub, visits=True, checkpoint=self.checkpoint)
         elif self.awaits_checkpoint and not ids:
             yield Ack(checkpoint=self.checkpoint)
         for start in range(0, len(ids), _IDS_PER_ACK):
@@ -86,6 +98,7 @@ class Inbox:
             if key[0] in receipts and frames.find(db, key[0], message.frame):
                 del self._early[key]
                 self._apply(db, key[0], message, receipts[key[0]], now)
+        examples.pass_on(db)
         for station, receipt in receipts.items():
             if receipt.outcomes or receipt.greet or receipt.awaits_checkpoint:
                 receipt.checkpoint = catch_up.checkpoint(db, station, self._run, now)
@@ -129,9 +142,13 @@ class Inbox:
                     full = "its records are at the hub's limit, storage.record_megabytes"
                     _note_problem(db, station, full, now)
                     return
+                case VisitQuestion():
+                    visits.put_question(db, station, message, now)
+                case Learn():
+                    examples.want(db, station, message)
                 case Question():
                     questions.put(db, station, message, now)
-                    species.learn_names(db, message.suggestions)
+                    species_list.add(db, message.suggestions, by_person=False)
                 case Records():
                     for record in message.records:
                         catch_up.put_record(db, station, record)

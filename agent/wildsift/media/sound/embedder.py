@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wildsift.core.errors import UnreadableError, WildsiftError
+from wildsift.core.names import Spelling
 from wildsift.core.records import Deployment
 from wildsift.learning.species.prior import Prior
 from wildsift.media.base import Embedder
 from wildsift.media.sound.decode import Samples, read_blocks
-from wildsift.media.sound.names import Spelling, read_classes
+from wildsift.media.sound.names import read_classes
 from wildsift.media.sound.ranges import absent_species
 from wildsift.media.sound.recipe import DEFAULT_RECIPE, SoundRecipe, sound_recipe
 from wildsift.models.cache import ensure_model, how_to_get, sha256

@@ -33,23 +33,6 @@ def cached_species(recipe_name: str = DEFAULT_RECIPE) -> dict[str, str]:
     return {name: common for name, common in classes.items() if name not in scores.not_species}
 
 
-class Spelling:
-    """One spelling for each species, however people wrote it."""
-
-    def __init__(self, species: dict[str, str]) -> None:
-        self._known = {_fold(common): scientific for scientific, common in species.items()}
-        self._known |= {_fold(f"{name} {common}"): name for name, common in species.items()}
-        self._known |= {_fold(scientific): scientific for scientific in species}
-
-    def __call__(self, name: str) -> str:
-        """The scientific name for either name of a species; any other as first written."""
-        return self._known.setdefault(_fold(name), " ".join(name.split()))
-
-
-def _fold(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold())) or name
-
-
 def unknown_names(names: Set[str], species: Mapping[str, str]) -> str | None:
     """A warning about names that the model lacks, which are often older ones for its species."""
     if not species or not (unknown := sorted(names - species.keys())):
