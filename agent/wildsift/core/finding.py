@@ -33,6 +33,12 @@ def find(record: Record, burst_labels: Collection[str]) -> Finding:
     naming = record.naming
     if not record.label and naming and naming.named_by == "person" and naming.frame == record.frame:
         return _named(Finding("animal", None, {}, "person", "animal"), naming)
+    if record.label in (None, "unsure"):  # People must not be shared along with what is unsure.
+        if record.detected == "person":
+            return guess(record)
+        if subject == "person" and record.start_s is None:
+            likely = record.p_animal if (record.p_animal or 0) > LIKELY else None
+            return Finding(subject, likely, {}, "model", subject)
     if not record.label:
         return _named(guess(record, subject), naming)
     found = Finding(record.label, None, {}, "person", subject)
@@ -58,6 +64,9 @@ def _named(found: Finding, naming: Naming | None) -> Finding:
 def guess(record: Record, subject: Subject = "animal") -> Finding:
     """The model's own finding, whether or not a label overrules it."""
     p_animal = record.p_animal
+    if detected := record.detected:  # A frame without a box of its own has it from its burst.
+        own = (box.confidence for box in record.boxes if box.category == detected)
+        return Finding(detected, max(own, default=None), {}, "model", detected)
     if record.verdict == "unreadable":
         return Finding("unclassified", None, {}, None, subject)
     if record.detections:

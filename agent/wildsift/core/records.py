@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from wildsift.core.boxes import Box
-from wildsift.core.terms import Label, Light, Medium, Place, TimeSource, Verdict
+from wildsift.core.terms import Detected, Label, Light, Medium, Place, TimeSource, Verdict
 
 FrameId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
@@ -72,6 +72,8 @@ class Record(BaseModel):
     p_animal: Share | None = None
     detections: dict[Name, Share] = {}  # Sound: scientific name to probability.
     boxes: list[Box] = []  # Of a picture that is not empty, the likeliest first.
+    detected: Detected | None = None  # In its burst; a person also in what adjoins that.
+    withheld: bool = False  # The station sends no picture or clip of it.
     naming: Naming | None = None  # Pictures: the same in all frames of a visit.
     example: Example | None = None  # In one frame of a visit that a person has named.
 

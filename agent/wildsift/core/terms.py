@@ -15,6 +15,8 @@ Verdict = Literal["keep", "empty", "unreadable"]
 # Where a capture time came from. "file" is only when the file was written, often by a copy.
 TimeSource = Literal["metadata", "name", "file"]
 
+Detected = Literal["person", "vehicle"]  # What the detectors find. In sound, a person is a voice.
+
 # Where a frame's file is. "gone" means that something other than wildsift removed it.
 Place = Literal["folder", "quarantine", "deleted", "gone"]
 

@@ -22,7 +22,7 @@ from wildsift.core.records import (
     Text,
     Vector,
 )
-from wildsift.core.terms import Label, Light, Medium
+from wildsift.core.terms import Detected, Label, Light, Medium
 
 # A message must cross the slowest link well inside one keepalive.
 MAX_MESSAGE_BYTES = 32_000
@@ -93,6 +93,7 @@ class Question(Json):
     focus: tuple[Share, Share, Share, Share] | None = None  # The crop's x, y, width, height.
     comparison: FrameId | None = None  # The frame that the comparison picture shows.
     suggestions: dict[Name, Name] = {}  # Sound: scientific to common name, alphabetical.
+    detected: Detected | None = None  # A person, from a station that does not withhold them.
     recheck: Count | None = None  # Asks again about the label that has this revision.
 
 
