@@ -14,9 +14,13 @@ _STAMP = re.compile(
     rf"(?<!\d){_YEAR}[-_.]?(\d\d)[-_.]?(\d\d)"
     r"(?P<between>[-_ $T]{0,3}| at |-birdnet-(?:RTSP_\d+-)?)"
     rf"{_CLOCK}(?P<fraction>\.\d{{1,6}}|\d{{3}})?"
-    r"(?P<offset>Z(?![A-Za-z])|\+(?:0\d|1[0-4]):?(?:00|30|45)|-(?:0[1-9]|1[0-2]):?(?:00|30|45))?"
     r"(?!\d)(?P<half> ?[AP]M\b)?"
 )
+_OFFSET = re.compile(
+    r"(?P<mark>\(|[-_ (]?UTC)?(?P<sign>[-+])(?P<hours>0\d|1[0-4]|(?<=UTC.)\d)"
+    r"(?:(?P<colon>[:_]?)(?P<minutes>00|30|45))?(?!\d)"
+)
+_UTC = re.compile(r"(Z|[-_ (]?UTC)(?![A-Za-z])")
 _YEAR_LAST = re.compile(
     rf"(?<!\d)(\d\d)[-_.]?(\d\d)[-_.]?{_YEAR}[-_ T]?{_CLOCK}(?!\d)(?! ?[AP]M\b)"
 )
@@ -44,9 +48,8 @@ def time_in_name(name: str, counters: bool = True) -> datetime | None:
     With `counters`, as in cameras' names, the -0100 of 20240501_050000-0100 is no offset.
     """
     for stamp in _STAMP.finditer(name):
-        year, month, day, between, hour, minute, second, fraction, offset, half = stamp.groups("")
-        if counters and re.fullmatch(r"-\d+", offset) and between != "T":
-            offset = ""
+        year, month, day, between, hour, minute, second, fraction, half = stamp.groups("")
+        offset = _offset(name[stamp.end() :], counters and between != "T")
         if half:
             hour = f"{int(hour) % 12 + 12 * ('P' in half):02}"
         if counters and not fraction.startswith("."):
@@ -65,3 +68,14 @@ def time_in_name(name: str, counters: bool = True) -> datetime | None:
         if len(readings) == 1:
             return readings.pop()
     return None
+
+
+def _offset(rest: str, counters: bool) -> str:
+    """From what follows a stamp. A bare -04 or -0030 is a file's number, and -0400 may be."""
+    if not (found := _OFFSET.match(rest)):
+        return "Z" if _UTC.match(rest) else ""
+    if found["sign"] == "-" and not found["mark"]:
+        is_zone = found["minutes"] and 0 < int(found["hours"]) <= 12
+        if not is_zone or (counters and found["colon"] != ":"):
+            return ""
+    return f"{found['sign']}{found['hours']:0>2}:{found['minutes'] or '00'}"
