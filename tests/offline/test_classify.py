@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("remembering")
 
 @pytest.fixture(scope="module")
 def card(data, tmp_path_factory):
-    """One labelled camera of 150 frames, one unlabelled, a broken picture and a video."""
+    """One labelled camera of 150 frames, one unlabelled, a broken picture and a note."""
     folder = tmp_path_factory.mktemp("card")
     with (data / "hillside/labels.csv").open() as file:
         truth = {row["file"]: row["label"] for row in list(csv.DictReader(file))[:150]}
@@ -21,7 +21,7 @@ def card(data, tmp_path_factory):
             picture = (data / "hillside" / name).read_bytes()
             (folder / camera / name).write_bytes(picture + camera.encode())
     (folder / "north/=broken.jpg").write_bytes(b"not a picture")
-    (folder / "north/clip.mp4").write_bytes(b"a video")
+    (folder / "north/notes.txt").write_bytes(b"a note")
     rows = [f"north\\{name};{label.upper()}\n" for name, label in truth.items()]
     (folder / "labels.csv").write_text("file;label\n" + "".join(rows))
     return folder, truth
@@ -96,7 +96,7 @@ def test_a_run_can_be_exported(card, tmp_path):
     ("arguments", "message"),
     [
         (["absent", "--out", "out.csv"], "does not exist"),
-        (["bare", "--out", "out.csv"], "no JPEG or PNG pictures"),
+        (["bare", "--out", "out.csv"], "no pictures or clips"),
         ([".", "--out", "labels.csv", "--labels", "labels.csv"], "holds your labels"),
         ([".", "--out", "a.jpg"], "name of a picture"),
         ([".", "--out", "bare"], "is a folder"),

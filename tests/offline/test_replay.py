@@ -46,8 +46,8 @@ def test_a_person_who_is_always_wrong_shows_in_the_losses(hillside):
 
 
 def test_labels_of_no_picture_are_refused(tmp_path):
-    (tmp_path / "clip.mp4").touch()
-    (tmp_path / "labels.csv").write_text("file,label\nclip.mp4,animal\n")
+    (tmp_path / "dawn.wav").touch()
+    (tmp_path / "labels.csv").write_text("file,label\ndawn.wav,animal\n")
     done = wildsift("replay", tmp_path / "labels.csv")
     assert done.returncode == 1
-    assert "Only pictures are replayed" in done.stderr
+    assert "Only those are replayed" in done.stderr

@@ -33,7 +33,7 @@ def test_takes_pictures_in_any_case_and_depth_and_counts_the_rest(rig):
     rig.put("DCIM/100/IMG_0001.JPG", frames[0].data)
     rig.put(os.fsdecode(b"caf\xe9.jpeg"), frames[1].data)
     rig.put("a.Png", png.getvalue())
-    rig.put("clip.AVI", b"video")
+    rig.put("NOTES.TXT", b"notes")
     rig.put("._IMG_0001.JPG", b"a Mac's notes")
     rig.catch_up()
     status = rig.status()

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from wildsift.core.boxes import Box
+from wildsift.core.clips import Clip
 from wildsift.core.terms import Detected, Label, Light, Medium, Place, TimeSource, Verdict
 
 FrameId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
@@ -45,7 +46,7 @@ class Example(BaseModel):
 
 
 class Record(BaseModel):
-    """One picture, or one segment of a recording."""
+    """One picture, one clip, or one segment of a recording."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -64,6 +65,7 @@ class Record(BaseModel):
     height: Count = 0
     start_s: float | None = None  # From `taken`, the start of the recording.
     end_s: float | None = None
+    clip: Clip | None = None  # Its boxes and preview are those of its likeliest sample.
 
     verdict: Verdict = "keep"
     reason: Text = ""

@@ -31,7 +31,7 @@ from wildsift.models.recipe import load_recipe
 from wildsift.station.ingest.cameras import check_apart
 from wildsift.station.quarantine.deletion import space_floor
 from wildsift.station.settings import DiscardSettings, StationSettings
-from wildsift.system.folders import is_medium, walk
+from wildsift.system.folders import is_clip, is_medium, walk
 from wildsift.system.settings import load_settings
 
 
@@ -153,7 +153,8 @@ def _time_frame(embedder: InceptionEmbedder, cameras: list[Path]) -> str:
 def _samples(cameras: list[Path]) -> Iterator[tuple[str, bytes]]:
     """The camera's own pictures come first, since their size decides the time."""
     files = (entry for folder in cameras for entry in walk(folder, on_error=lambda _: None))
-    for entry in islice((entry for entry in files if is_medium(entry.name, "picture")), 5):
+    pictures = (one for one in files if is_medium(one.name, "picture") and not is_clip(one.name))
+    for entry in islice(pictures, 5):
         with suppress(OSError, UnreadableError):
             yield entry.name, read_picture(Path(entry.path))
     burst = draw_burst(np.random.default_rng(0), datetime.now(), night=False, animal=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from wildsift.core.clips import Clip
 from wildsift.core.terms import Medium, Task
 from wildsift.media.times import CaptureTime
 from wildsift.system.folders import SUFFIXES
@@ -50,6 +51,7 @@ class Original(NamedTuple):
     start_s: float | None = None
     end_s: float | None = None
     focus: Box | None = None
+    clip: Clip | None = None
 
 
 class MediaType(ABC):

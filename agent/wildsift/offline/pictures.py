@@ -12,15 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from wildsift.core.bursts import GAP_S, group_bursts, seconds
+from wildsift.core.clips import parse_clip
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.core.terms import Light, Method, TimeSource
-from wildsift.media.picture.cues import HISTORY, PastFrame, describe_burst, recipe_id
+from wildsift.media.base import Original
+from wildsift.media.picture.cues import HISTORY, Description, PastFrame, describe_burst, recipe_id
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.registry import MEDIA
+from wildsift.media.video.embedding import ClipFeatures, checksum, describe_clip, embed_clip
 from wildsift.offline.runner import Content, Runner, cache_key, time_of
-from wildsift.system.folders import camera_of, media_files
+from wildsift.system.folders import camera_of, is_clip, media_files
 from wildsift.system.progress import progress_bar
 
 _MAX_WORKERS = 8  # Beyond this, the one thread that computes cues is the limit.
@@ -43,7 +46,7 @@ class Frame(NamedTuple):
 
 
 Bursts = Sequence[Sequence[Shot]]  # Of one camera, in time order.
-_Embedded = tuple[Content, FrameFeatures | None]
+_Embedded = tuple[Content, FrameFeatures | ClipFeatures | None]
 
 
 def embed_folder(
@@ -59,6 +62,10 @@ def embed_folder(
     for path in [*media_files(folder), *hidden]:
         files[camera_of(folder, path.relative_to(folder), per_subfolder)].append(path)
     return embed_cameras({name: bursts_of(files[name], gap) for name in files}, methods, model)
+
+
+def original_of(frame: Frame) -> Original:
+    return Original(frame.path, frame.content.id, clip=parse_clip(frame.content.clip))
 
 
 def bursts_of(files: Sequence[Path], gap: float = GAP_S) -> list[list[Shot]]:
@@ -92,12 +99,12 @@ def _contents(
     key, keys = " ".join([runner.embedder.id, *sorted(map(recipe_id, methods))]).encode(), []
     for burst in bursts:
         keys.append(key := cache_key(key, (shot.path for shot in burst)))
-    history: dict[Light, deque[tuple[Path, bytes]]] = defaultdict(lambda: deque(maxlen=HISTORY))
+    history: dict[Light, deque[tuple[Path, Content]]] = defaultdict(lambda: deque(maxlen=HISTORY))
     done = 0
     while done < len(bursts) and (cached := runner.cache.get(keys[done])):
         for shot, content in zip(bursts[done], cached, strict=True):
             if content.light and content.state:
-                history[content.light].append((shot.path, content.state))
+                history[content.light].append((shot.path, content))
         yield cached
         done += 1
     if done == len(bursts):
@@ -107,10 +114,12 @@ def _contents(
     past: dict[Light, deque[PastFrame]] = defaultdict(lambda: deque(maxlen=HISTORY))
     for light, frames in history.items():
         again = _embed(runner, (path for path, _ in frames))
-        for (path, state), (content, features) in zip(frames, again, strict=True):
+        for (path, known), (content, features) in zip(frames, again, strict=True):
+            if isinstance(features, ClipFeatures):
+                features = features.samples.get(known.background_s or 0)
             if not features:
                 raise WildsiftError(f"Cannot read {path} again: {content.flaw}. Check its drive.")
-            past[light].append(PastFrame(features, state))
+            past[light].append(PastFrame(features, known.state))
 
     embedded = _embed(runner, (shot.path for burst in bursts[done:] for shot in burst))
     for key, burst in zip(keys[done:], bursts[done:], strict=True):
@@ -121,11 +130,16 @@ def _contents(
 
 def _embed(runner: Runner[PictureEmbedder], paths: Iterable[Path]) -> Iterator[_Embedded]:
     def embed(path: Path) -> _Embedded:
-        content = Content({}, b"", "")
+        content, embedder = Content({}, b"", ""), runner.own_embedder()
+        features: FrameFeatures | ClipFeatures
         try:
-            data = read_picture(path)
-            content = Content({}, b"", hashlib.sha256(data).hexdigest(), len(data))
-            features = runner.own_embedder().embed(data)
+            if is_clip(path.name):
+                content = Content({}, b"", runner.finish(checksum(path)), path.stat().st_size)
+                features = runner.finish(embed_clip(path, embedder.embed))
+            else:
+                data = read_picture(path)
+                content = Content({}, b"", hashlib.sha256(data).hexdigest(), len(data))
+                features = embedder.embed(data)
         except (OSError, UnreadableError) as error:
             return content._replace(flaw=getattr(error, "strerror", None) or str(error)), None
         facts = {name: getattr(features, name) for name in ("flaw", "light", "width", "height")}
@@ -139,14 +153,28 @@ def _describe(
 ) -> list[Content]:
     """Give a burst's frames their vectors, and add to `past` those that join the history."""
     contents = [content for content, _ in burst]
+
+    def keep(at: int, method: Method, description: Description, features: FrameFeatures) -> None:
+        contents[at].vectors[method] = description.vector.astype(np.float16)
+        if description.state:
+            contents[at] = contents[at]._replace(state=description.state)
+            past[light].append(PastFrame(features, description.state))
+
     for light in {content.light for content in contents if content.light}:
         members = {at: one for at, (_, one) in enumerate(burst) if one and one.light == light}
+        pictures = {at: one for at, one in members.items() if isinstance(one, FrameFeatures)}
+        clips = {at: one for at, one in members.items() if isinstance(one, ClipFeatures)}
         before = list(past[light])
         for method in methods:
-            descriptions = describe_burst(list(members.values()), before, method)
-            for at, description in zip(members, descriptions, strict=True):
-                contents[at].vectors[method] = description.vector.astype(np.float16)
-                if description.state:
-                    contents[at] = contents[at]._replace(state=description.state)
-                    past[light].append(PastFrame(members[at], description.state))
+            if pictures:
+                descriptions = describe_burst(list(pictures.values()), before, method)
+                for at, description in zip(pictures, descriptions, strict=True):
+                    keep(at, method, description, pictures[at])
+            for at, (clip, samples, *_) in clips.items():
+                descriptions = describe_burst(list(samples.values()), before, method)
+                clip, description, at_s = describe_clip(clip, list(samples), descriptions, method)
+                keep(at, method, description, samples[at_s])
+                if description.state or not contents[at].clip:
+                    facts = clip.model_dump_json()
+                    contents[at] = contents[at]._replace(clip=facts, background_s=at_s)
     return contents

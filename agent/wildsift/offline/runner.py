@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,7 +37,7 @@ Network = TypeVar("Network", bound=Embedder[Any, Any])
 
 
 class Content(NamedTuple):
-    """What was computed of one picture, or of one segment of a recording."""
+    """What was computed of one picture or clip, or of one segment of a recording."""
 
     vectors: dict[str, NDArray[np.float16]]  # By method, as a station stores them. Or unreadable.
     state: bytes  # For the camera's history; empty if the frame is not part of that.
@@ -49,6 +49,8 @@ class Content(NamedTuple):
     height: int = 0
     start_s: float | None = None
     end_s: float | None = None
+    clip: str | None = None  # A Clip, as JSON.
+    background_s: float | None = None  # The sample of a clip that `state` belongs to.
 
 
 class Runner(Generic[Network]):
@@ -91,6 +93,16 @@ class Runner(Generic[Network]):
                 self._local.embedder = self._load()
         embedder: Network = self._local.embedder
         return embedder
+
+    def finish(self, steps: Generator[None, None, Result]) -> Result:
+        """Run a job that pauses between its steps."""
+        while True:
+            self.stop_if_closed()
+            try:
+                next(steps)
+            except StopIteration as stop:
+                result: Result = stop.value
+                return result
 
     def stop_if_closed(self) -> None:
         """A long job calls this between its steps, so that Ctrl-C need not wait for its end."""

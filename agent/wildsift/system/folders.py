@@ -1,4 +1,4 @@
-"""Which files in a folder are pictures or recordings, and which camera took them."""
+"""Which files in a folder are pictures, clips or recordings, and which camera took them."""
 
 import os
 from collections import Counter
@@ -10,7 +10,11 @@ from wildsift.core.terms import Medium
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".mpo", ".png"})
 SOUND_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".mp3"})
-SUFFIXES: dict[Medium, frozenset[str]] = {"picture": PICTURE_SUFFIXES, "sound": SOUND_SUFFIXES}
+CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".asf", ".wmv"})
+SUFFIXES: dict[Medium, frozenset[str]] = {
+    "picture": PICTURE_SUFFIXES | CLIP_SUFFIXES,
+    "sound": SOUND_SUFFIXES,
+}
 
 QUARANTINE = ".wildsift-quarantine"  # Hidden, so no walk enters it.
 
@@ -58,6 +62,10 @@ def check_folder(folder: Path) -> None:
 
 def is_medium(name: str, medium: Medium) -> bool:
     return os.path.splitext(name)[1].lower() in SUFFIXES[medium]
+
+
+def is_clip(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in CLIP_SUFFIXES
 
 
 def walk(

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from wildsift.core.clips import Clip
 from wildsift.core.terms import Label, Verdict
 
 KEPT_WITH_BURST = "its burst has a kept frame"
+TOO_BUSY = "too much moves in this clip to be sure"
 
 
 class Opinion(StrEnum):
@@ -36,6 +38,7 @@ class Case(NamedTuple):
     assessment: Assessment | None  # None: the frame could not be decoded.
     label: Label | None = None
     hold: str | None = None  # Why it stays whatever its score: a flaw, an open question, a restore.
+    clip: Clip | None = None
 
 
 def settle(burst: Sequence[Case], keep_whole_bursts: bool = True) -> list[tuple[Verdict, str]]:
@@ -56,6 +59,9 @@ def _settle_alone(case: Case) -> tuple[Verdict, str]:
         return "keep", f"labelled {case.label}"
     if case.hold:
         return "keep", case.hold
+    # A person, too, has seen only the samples.
+    if case.clip and not case.clip.closely_sampled and (case.label or case.assessment.empty):
+        return "keep", TOO_BUSY
     if case.label == "empty" and case.assessment.opinion is not Opinion.UNTRAINED:
         return "empty", "labelled empty"
     return "empty" if case.assessment.empty else "keep", case.assessment.opinion.value

@@ -1,4 +1,4 @@
-"""Pictures: one frame a file, taken in bursts, and discarded when empty."""
+"""Pictures and clips: one frame a file, taken in bursts, and discarded when empty."""
 
 import hashlib
 from contextlib import suppress
@@ -11,7 +11,10 @@ from wildsift.media.picture.embedder import InceptionEmbedder, PictureEmbedder
 from wildsift.media.picture.exif import capture_time
 from wildsift.media.picture.preview import preview, question_pictures
 from wildsift.media.times import CaptureTime
+from wildsift.media.video import sheet
+from wildsift.media.video.times import clip_time
 from wildsift.models.cache import ensure_model
+from wildsift.system.folders import is_clip
 
 DEFAULT_RECIPE = "inception-v3"
 EMBEDDERS = {DEFAULT_RECIPE: InceptionEmbedder}
@@ -26,7 +29,7 @@ class PictureMedium(MediaType):
     saved_part = "preview"
 
     def capture_time(self, path: Path) -> CaptureTime:
-        return capture_time(path)
+        return clip_time(path) if is_clip(path.name) else capture_time(path)
 
     def load_embedder(self, recipe: str | None = None, file: Path | None = None) -> PictureEmbedder:
         if (recipe := recipe or DEFAULT_RECIPE) not in EMBEDDERS:
@@ -37,6 +40,12 @@ class PictureMedium(MediaType):
         return {"preview": preview(read_original(original))}
 
     def question_parts(self, original: Original, comparison: Original | None) -> Parts:
+        if clip := original.clip:  # Its next best frames take the place of a comparison.
+            data, *more = read_pictures(original, 1 + sheet.FRAMES)
+            others = dict(zip(clip.samples_s[1:], more, strict=False))
+            return question_pictures(
+                data, original.focus, sheet.contact_sheet(others) if more else None
+            )
         data, other = read_original(original), None
         with suppress(OSError, UnreadableError):
             other = read_original(comparison) if comparison else None
@@ -44,7 +53,25 @@ class PictureMedium(MediaType):
 
 
 def read_original(original: Original) -> bytes:
+    """The picture's file, or the sample that stands for a clip."""
+    return read_pictures(original, 1)[0]
+
+
+def read_pictures(original: Original, most: int | None = None) -> list[bytes]:
+    """All that may be shown of a frame: the picture, or a clip's samples, the likeliest first."""
+    if original.clip:
+        from wildsift.media.video.decode import pictures_at
+
+        with original.path.open("rb") as file:
+            _check(original, hashlib.file_digest(file, "sha256").hexdigest())
+        return pictures_at(original.path, original.clip.samples_s[:most])
+    if is_clip(original.path.name):
+        raise UnreadableError("a clip that could not be decoded")
     data = read_picture(original.path)
-    if hashlib.sha256(data).hexdigest() != original.id:
+    _check(original, hashlib.sha256(data).hexdigest())
+    return [data]
+
+
+def _check(original: Original, checksum: str) -> None:
+    if checksum != original.id:
         raise FileNotFoundError(f"{original.path} holds another picture by now")
-    return data

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wildsift.core.clips import parse_clip
 from wildsift.core.records import Record
 from wildsift.core.terms import TimeSource
 from wildsift.offline.runner import Content
@@ -30,5 +31,6 @@ def record_of(content: Content, relative: Path, per_subfolder: bool, **facts: An
     return Record(
         frame=content.id or "0" * 64,  # A file that cannot be opened has no checksum.
         file=readable(relative.relative_to(camera_folder(relative, per_subfolder)).as_posix()),
+        clip=parse_clip(content.clip),
         **{name: getattr(content, name) for name in shared} | facts,
     )

@@ -10,6 +10,7 @@ from typing import get_args
 import numpy as np
 
 from wildsift.core.bursts import seconds
+from wildsift.core.clips import parse_clip
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import TARGETS, Light, Method, Verdict
 from wildsift.formats.read.labels import LabelRow, read_labels
@@ -57,7 +58,8 @@ def classify_pictures(
     def case_of(frame: Frame) -> Case:
         assessment = assessments.get((region_of.get(frame.camera, frame.camera), frame.content.id))
         row = labels.get(frame.content.id)
-        return Case(assessment, row.label if row else None, frame.content.flaw)
+        clip = parse_clip(frame.content.clip)
+        return Case(assessment, row.label if row else None, frame.content.flaw, clip)
 
     records, rows = [], dict[Path, list[object]]()
     for _, members in groupby(frames, lambda frame: frame.burst):
@@ -87,7 +89,7 @@ def _check(
     """Refuse a mistake before the long work starts."""
     files = set(media_files(folder))
     if not files:
-        raise WildsiftError(f"There are no JPEG or PNG pictures in {folder}. Check the path.")
+        raise WildsiftError(f"There are no pictures or clips in {folder}. Check the path.")
     files |= {label.file for label in labels if _in_quarantine(label.file, folder)}
     if strays := [label for label in labels if label.file not in files and not label.frame]:
         where = f"row {strays[0].row} names {strays[0].file}"

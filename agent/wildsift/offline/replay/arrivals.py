@@ -33,7 +33,7 @@ def read_arrivals(labels: Path, folder: Path | None, settings: StationSettings) 
             name = row.site or camera_of(root, relative, settings.camera_per_subfolder)
             cameras[name.replace("/", " ").lstrip(".") or "camera"][row.file] = row.label
     if not cameras:
-        raise WildsiftError(f"{labels} labels no JPEG or PNG picture. Only pictures are replayed.")
+        raise WildsiftError(f"{labels} labels no picture or clip. Only those are replayed.")
     if len(cameras) > MAX_CAMERAS:
         raise WildsiftError(f"{labels} has over {MAX_CAMERAS} sites, a station's limit. Split it.")
     size = sum(file.stat().st_size for files in cameras.values() for file in files)

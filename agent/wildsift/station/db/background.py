@@ -17,10 +17,10 @@ def features(store: Store, n: int) -> bytes:
 
 
 def of_burst(store: Store, burst: int) -> list[tuple[int, Light]]:
-    """The frames that have features, by light and then by time."""
+    """The pictures that have features, by light and then by time."""
     return store.rows(
         "SELECT n, scenes.light FROM frames JOIN scenes USING (n) WHERE burst = ?"
-        " ORDER BY scenes.light, seconds, path",
+        " AND clip IS NULL ORDER BY scenes.light, seconds, path",
         burst,
     )
 

@@ -29,6 +29,7 @@ class Frame(Protocol):
     height: int
     start_s: float | None
     end_s: float | None
+    clip: str | None
     flaw: str | None
     focus: str | None
     model: str | None
@@ -127,5 +128,5 @@ def remove_draft(store: Store, frame: Frame) -> None:
         "SELECT n FROM frames WHERE (n = ? OR (burst = ? AND start_s IS NOT NULL))"
         " AND id NOT IN (SELECT frame FROM labels) AND n NOT IN (SELECT n FROM questions)"
     )
-    for table in ("scenes", "vectors", "transfers", "frames"):
+    for table in ("clip_samples", "scenes", "vectors", "transfers", "frames"):
         store.write(f"DELETE FROM {table} WHERE n IN ({drafts})", frame.n, frame.burst)

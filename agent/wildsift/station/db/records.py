@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
+from wildsift.core.clips import parse_clip
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import Label
 from wildsift.station.db.frames import Frame
@@ -49,6 +50,7 @@ def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) ->
             "version": version,
             "time_source": frame.time_source,
             "content": frame.content,
+            "clip": parse_clip(frame.clip),
             "model": frame.model or "",
             "p_animal": frame.p_animal and round(frame.p_animal, 4),
             "detections": json.loads(frame.detections or "{}"),

@@ -234,6 +234,12 @@ ALTER TABLE frames ADD COLUMN pixels INTEGER;  -- A checksum that editing its ta
 ALTER TABLE frames ADD COLUMN content TEXT;  -- Its file's SHA-256 after such an edit.
 CREATE INDEX frames_pixels ON frames (pixels) WHERE pixels NOT NULL;
 CREATE INDEX frames_content ON frames (content) WHERE content NOT NULL;
+
+ALTER TABLE frames ADD COLUMN clip TEXT;  -- A core.clips.Clip, as JSON.
+-- The features of a clip's samples, until its burst is over.
+CREATE TABLE clip_samples (n INTEGER NOT NULL, at_s REAL NOT NULL, sight BLOB NOT NULL,
+    PRIMARY KEY (n, at_s));
+DELETE FROM files WHERE camera IS NULL;  -- Format 1 passed over clips. The next scan finds them.
 """
 
 MIGRATIONS = [_FIRST + OUTBOX, _SECOND]

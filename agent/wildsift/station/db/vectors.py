@@ -124,11 +124,12 @@ def embed_all_again(store: Store, medium: Medium) -> None:
     of_medium = "n IN (SELECT n FROM frames WHERE medium = ?)"
     store.write(
         f"UPDATE frames SET embed = 1 WHERE {of_medium} AND verdict != 'unreadable'"
-        " AND (n IN (SELECT n FROM vectors) OR n IN (SELECT n FROM scenes))",
+        " AND (n IN (SELECT n FROM vectors) OR n IN (SELECT n FROM scenes)"
+        " OR n IN (SELECT n FROM clip_samples))",
         medium,
     )
-    store.write(f"DELETE FROM vectors WHERE {of_medium}", medium)
-    store.write(f"DELETE FROM scenes WHERE {of_medium}", medium)
+    for table in ("vectors", "scenes", "clip_samples"):
+        store.write(f"DELETE FROM {table} WHERE {of_medium}", medium)
 
 
 def next_queued(store: Store, medium: Medium) -> Frame | None:

@@ -2,17 +2,19 @@
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from wildsift.core.bursts import MAX_FRAMES
-from wildsift.core.terms import Method
-from wildsift.media.picture.cues import HISTORY, PastFrame, describe_burst
+from wildsift.core.clips import Clip
+from wildsift.core.terms import Light, Method
+from wildsift.media.picture.cues import HISTORY, Description, PastFrame, describe_burst
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import Floats, Layer
-from wildsift.station.db import background
+from wildsift.media.video.embedding import describe_clip
+from wildsift.station.db import background, clips
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import save_vector
 
@@ -47,24 +49,45 @@ class BackgroundHistory:
     def add(self, n: int, camera: str, features: FrameFeatures) -> None:
         background.add(self._store, n, camera, features.light, features.to_bytes())
 
+    def add_clip(self, n: int, samples: Mapping[float, FrameFeatures]) -> None:
+        clips.add_samples(self._store, n, {at_s: one.to_bytes() for at_s, one in samples.items()})
+
     def describe(self, burst: int, camera: str) -> list[int]:
         """Give the burst's frames their vectors, and return those frames."""
-        store, described = self._store, []
-        for light, group in itertools.groupby(
-            background.of_burst(store, burst), lambda row: row[1]
-        ):
-            members = [n for n, _ in group]
-            features = [self._features(n) for n in members]
-            states = background.states(store, camera, light, burst, HISTORY)
-            past = [PastFrame(self._stored(n), state) for n, state in states]
-            descriptions = describe_burst(features, past, self._method)
-            for n, (vector, focus, state) in zip(members, descriptions, strict=True):
-                # One such vector would break every fit of its model. Unscored, the frame is kept.
-                if not np.isfinite(vector).all():
-                    store.record_problem(f"{camera}: a frame is kept, as it cannot be described.")
-                    continue
-                save_vector(store, n, camera, light, vector)
-                background.set_description(store, n, focus, state)
-                described.append(n)
+        store, described, lights = self._store, [], set()
+        for n, light, (vector, focus, state) in self._descriptions(burst, camera):
+            lights.add(light)
+            # One such vector would break every fit of its model. Unscored, the frame is kept.
+            if not np.isfinite(vector).all():
+                store.record_problem(f"{camera}: a frame is kept, as it cannot be described.")
+                continue
+            save_vector(store, n, camera, light, vector)
+            background.set_description(store, n, focus, state)
+            described.append(n)
+        for light in lights:
             background.prune(store, camera, light, RECENT, HISTORY)
         return described
+
+    def _descriptions(self, burst: int, camera: str) -> Iterator[tuple[int, Light, Description]]:
+        store, method = self._store, self._method
+
+        def describe(features: list[FrameFeatures], light: Light) -> list[Description]:
+            states = background.states(store, camera, light, burst, HISTORY)
+            past = [PastFrame(self._stored(n), state) for n, state in states]
+            return describe_burst(features, past, method)
+
+        for light, group in itertools.groupby(background.of_burst(store, burst), lambda r: r[1]):
+            members = [n for n, _ in group]
+            descriptions = describe([self._features(n) for n in members], light)
+            yield from zip(members, itertools.repeat(light), descriptions)
+        # A clip's samples are compared only with each other: a photo has another field of view.
+        for row in clips.waiting(store, burst):
+            samples = clips.take_samples(store, row.n)
+            descriptions = describe(
+                list(map(FrameFeatures.from_bytes, samples.values())), row.light
+            )
+            stored = Clip.model_validate_json(row.clip)
+            clip, description, at_s = describe_clip(stored, list(samples), descriptions, method)
+            clips.save(store, row.n, clip)
+            background.add(store, row.n, camera, row.light, samples[at_s])
+            yield row.n, row.light, description

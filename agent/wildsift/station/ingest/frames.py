@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 
+from wildsift.core.clips import parse_clip
 from wildsift.core.terms import DAY
 from wildsift.media.base import Original
 from wildsift.media.registry import MEDIA
@@ -19,6 +20,7 @@ from wildsift.system.folders import readable
 
 # A file that cannot be read in full may only be waiting for its writer.
 DRAFT_S = 120.0
+WAITING = "waits for its burst"
 
 
 def add_frame(store: Store, file: File, frame_id: str, **facts: object) -> int:
@@ -87,6 +89,5 @@ def original_of(frame: Frame, folders: Mapping[int, Folder]) -> Original:
     else:
         raise FileNotFoundError(errno.ENOENT, "The station no longer has the file")
     focus = json.loads(frame.focus or "null")
-    return Original(
-        path, frame.content or frame.id, frame.start_s, frame.end_s, focus and tuple(focus)
-    )
+    checksum, clip = frame.content or frame.id, parse_clip(frame.clip)
+    return Original(path, checksum, frame.start_s, frame.end_s, focus and tuple(focus), clip)

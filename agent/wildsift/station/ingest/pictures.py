@@ -2,27 +2,34 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from wildsift.core.bursts import MAX_FRAMES, group_bursts
+from wildsift.core.clips import parse_clip
 from wildsift.core.errors import UnreadableError
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
-from wildsift.media.picture.medium import PictureMedium, read_original
+from wildsift.media.picture.medium import PictureMedium, read_pictures
 from wildsift.station.db import bursts, files, frames, previews, vectors
 from wildsift.station.db.files import File
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.background import BackgroundHistory
-from wildsift.station.ingest.frames import add_frame, add_unreadable, link_known_frame, original_of
+from wildsift.station.ingest.clips import Clips
+from wildsift.station.ingest.frames import (
+    WAITING,
+    add_frame,
+    add_unreadable,
+    link_known_frame,
+    original_of,
+)
 from wildsift.station.ingest.intake import Intake
 from wildsift.station.ingest.retagging import pixel_checksum, retagged_frame
 from wildsift.station.quarantine.recovery import was_taken_out
 from wildsift.station.settings import StationSettings
-
-WAITING = "waits for its burst"
+from wildsift.system.folders import is_clip
 
 
 class Pictures:
@@ -42,18 +49,20 @@ class Pictures:
         self._intake = intake
         self._embedder = embedder
         self._background = BackgroundHistory(store, settings.method)
+        self._clips = Clips(store, intake, embedder, self._background)
+        self._steps: Iterator[None] = iter(())  # What is left to do of a clip.
 
     def take(self) -> list[int] | None:
         """Close the bursts that are complete, or else embed one picture. None when idle."""
+        for _ in self._steps:
+            return []
         if described := self._close_bursts():
             return described
         if frame := vectors.next_queued(self._store, "picture"):
             self._embed_again(frame)
         elif ready := self._intake.next_ready("picture"):
-            try:
-                self._take_file(*ready)
-            except OSError as error:
-                self._intake.postpone(ready[1], error)
+            self._steps = self._take(*ready)
+            next(self._steps, None)
         else:
             return None
         return []
@@ -69,6 +78,15 @@ class Pictures:
                 described += self._background.describe(burst, camera)
                 bursts.close(store, burst)
         return described
+
+    def _take(self, folder: Folder, file: File) -> Iterator[None]:
+        try:
+            if not is_clip(os.fsdecode(file.path)):
+                self._take_file(folder, file)
+            elif n := (yield from self._clips.take(folder, file)):
+                self._join_burst(file.camera, frames.numbered(self._store, n).seconds, n)
+        except OSError as error:
+            self._intake.postpone(file, error)
 
     def _take_file(self, folder: Folder, file: File) -> None:
         store, path = self._store, folder.path / os.fsdecode(file.path)
@@ -107,11 +125,16 @@ class Pictures:
     def _embed_again(self, frame: Frame) -> None:
         vectors.dequeue(self._store, frame.n)
         try:
-            data: bytes | None = read_original(original_of(frame, self._folders))
+            pictures = read_pictures(original_of(frame, self._folders))
         except (OSError, UnreadableError):
-            data = previews.saved(self._store, frame.n)
-        if data and isinstance(features := self._embed(data), FrameFeatures):
-            self._background.add(frame.n, frame.camera, features)
+            pictures = list(filter(None, [previews.saved(self._store, frame.n)]))
+        features = [one for one in map(self._embed, pictures) if isinstance(one, FrameFeatures)]
+        if features and len(features) == len(pictures):
+            if clip := parse_clip(frame.clip):
+                samples = dict(zip(clip.samples_s, features, strict=False))
+                self._background.add_clip(frame.n, samples)
+            else:
+                self._background.add(frame.n, frame.camera, features[0])
         # The burst was over long ago, so it waits only for its other frames to be embedded.
         bursts.keep_open(self._store, frame.burst, frame.camera, until=0)
 

@@ -162,7 +162,8 @@ class Deleter:
             if not holds(shelf, frame.id):  # It is not what the model saw.
                 pin_burst(store, frame.burst)
                 return False
-            if flaw := extra_content(shelf.read_bytes()):  # Version 0.1.0 quarantined such files.
+            # Version 0.1.0 quarantined such pictures. A clip was checked as it was decoded.
+            if not frame.clip and (flaw := extra_content(shelf.read_bytes())):
                 quarantine.note_flaw(store, frame, flaw)
                 return False
             places.to_deleted(store, frame, reason)

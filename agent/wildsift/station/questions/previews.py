@@ -41,7 +41,8 @@ class Previews:
         medium = MEDIA[frame.medium]
         if frame.flaw and self._store.clock() < frame.seen + DRAFT_S:
             return {}, None
-        others = previews.comparisons(self._store, frame) if medium.shows_comparison else []
+        compares = medium.shows_comparison and not frame.clip
+        others = previews.comparisons(self._store, frame) if compares else []
         other = next(filter(may_show, others), None)
         comparison = None
         with suppress(OSError):
@@ -51,12 +52,12 @@ class Previews:
         except (OSError, UnreadableError):
             return self.of(frame), None
         self._save(frame, parts)
-        return parts, other.id if other and "comparison" in parts else None
+        return parts, (other or frame).id if "comparison" in parts else None
 
     def original(self, frame: Frame) -> bytes:
-        """Empty if the file is out of reach."""
+        """Empty if the file is out of reach, or a clip."""
         with suppress(OSError, UnreadableError):
-            return read_original(original_of(frame, self._folders))
+            return b"" if frame.clip else read_original(original_of(frame, self._folders))
         return b""
 
     def save_preview(self) -> bool:

@@ -1,5 +1,6 @@
 """Turns the model's assessments and people's labels into verdicts, a burst at a time."""
 
+from wildsift.core.clips import parse_clip
 from wildsift.learning.empties.verdict import Assessment, Case, Opinion, settle
 from wildsift.media.registry import MEDIA
 from wildsift.station.db import bursts
@@ -34,4 +35,5 @@ def _case(frame: Member, restored: bool) -> Case:
         "not scored yet": frame.model is None,
     }
     assessment = Assessment(frame.score or 0, frame.p_animal or 0, Opinion(frame.opinion))
-    return Case(assessment, frame.label, next((why for why, held in holds.items() if held), None))
+    hold = next((why for why, held in holds.items() if held), None)
+    return Case(assessment, frame.label, hold, parse_clip(frame.clip))

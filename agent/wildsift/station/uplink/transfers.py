@@ -6,7 +6,7 @@ from wildsift.station.db import frames, previews, reports
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Rank, Store
 from wildsift.station.uplink.gate import CHUNK_BYTES, Gate
-from wildsift.system.folders import readable
+from wildsift.system.folders import is_clip, readable
 
 _WINDOW = 16
 
@@ -22,6 +22,10 @@ class Transfers:
         """Queue what the station has of it and may send. If that is nothing, say why."""
         known = filter(None, (frames.find(self._store, frame) for frame in fetch.frames))
         here = [frame for frame in known if self._has(frame, fetch.original)]
+        if fetch.original and here:
+            here = [frame for frame in here if not is_clip(readable(frame.path))]
+            if not here:
+                return "A whole clip stays on the station: not all of it is checked for people."
         allowed = list(filter(self._gate.allows, here))
         for frame in allowed:
             previews.add_transfer(self._store, frame.n, fetch.original)
