@@ -9,7 +9,7 @@ import typer
 from wildsift.cli import options
 from wildsift.cli.status import printable
 from wildsift.core.errors import WildsiftError
-from wildsift.hub.fleet.words import plural
+from wildsift.core.words import plural
 from wildsift.system.paths import existing_state
 
 app = typer.Typer()

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from wildsift.cli import options
+from wildsift.core import words
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.db.schema import FILE as HUB_FILE
-from wildsift.hub.fleet import words
 from wildsift.station.db.schema import FILE as STATION_FILE
 from wildsift.system.folders import list_kinds
 from wildsift.system.paths import existing_state

@@ -8,11 +8,11 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from wildsift.core import words
 from wildsift.core.terms import DAY
 from wildsift.hub.access.enrolment import enrolled_stations
 from wildsift.hub.db import cameras, stations
 from wildsift.hub.db.store import Database, reading
-from wildsift.hub.fleet import words
 from wildsift.hub.settings import AlertSettings
 from wildsift.mqtt.messages import Health
 

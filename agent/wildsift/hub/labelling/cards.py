@@ -4,14 +4,13 @@ import hashlib
 from collections.abc import Sized
 from typing import Any
 
-from wildsift.core import finding
+from wildsift.core import finding, words
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.terms import Label, Medium
 from wildsift.hub.db import frames, media, questions, requests, species
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
-from wildsift.hub.fleet import words
 from wildsift.hub.traits import TRAITS
 from wildsift.mqtt.messages import Question
 

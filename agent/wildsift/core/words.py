@@ -1,6 +1,7 @@
 """Numbers and times as people say them."""
 
-from datetime import datetime
+from collections.abc import Collection
+from datetime import date, datetime
 
 from wildsift.core.terms import DAY
 
@@ -43,6 +44,10 @@ def estimate(share: float, low: float, high: float) -> str:
     return percent(share) if high - low < 0.5 else "Too early to say"
 
 
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
+
+
 def moment(taken: datetime) -> str:
     """A capture time as the camera told it."""
     return f"{taken.day} {taken:%b %Y, %H:%M:%S %Z}".strip()
@@ -51,3 +56,9 @@ def moment(taken: datetime) -> str:
 def position(seconds: float) -> str:
     """A place in a recording."""
     return "{}:{:02}".format(*divmod(int(seconds), 60))
+
+
+def some(names: Collection[str], most: int = 5) -> str:
+    """A list that stays short, so that a note on a whole fleet still shows its cure."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(sorted(names)[:most]) + more
