@@ -51,7 +51,7 @@ def measure(name: str, count: int) -> tuple[float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, f"export{FORMATS[name].suffix}")
         start = time.process_time()
-        write_export(name, records, dict.fromkeys(CAMERAS, DEPLOYMENT), PROJECT, out)
+        write_export(name, records, {camera: [DEPLOYMENT] for camera in CAMERAS}, PROJECT, out)
         seconds = time.process_time() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         return seconds, peak, out.stat().st_size / 1e6

@@ -63,6 +63,7 @@ def check_formats(command, camera, data):
     assert len(valid_coco(export("coco", "coco.json"), pictures=camera)["images"]) == len(TAKEN)
     _, _, media, observations = valid_camtrap(export("camtrap-dp", "package"), data)
     assert [row["timestamp"] for row in media] == [true for _, true in TAKEN.values()]
+    observations = [row for row in observations if row["observationLevel"] == "media"]
     assert [row["observationType"] for row in observations[::2]] == ["blank", "human"]
     assert [row["label"] for row in read_csv(export("csv", "x.csv"))] == ["empty", "", "person"]
 

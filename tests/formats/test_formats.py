@@ -10,12 +10,18 @@ from tests.formats.validators import read_csv, valid_camtrap, valid_coco, valid_
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Deployment, Record
 from wildsift.formats.read.project import Project
+from wildsift.formats.read.sightings import read_sightings
 from wildsift.formats.write.export import write_export
+from wildsift.results.season import Source, season_of
 
 CAMERA = "Forêt, nord"
 NOON = datetime(2026, 3, 28, 12)
 PROJECT = Project(
-    title="Lynx", contact="Field office", sampling_design="targeted", capture_method="timeLapse"
+    title="Lynx",
+    contact="Field office",
+    sampling_design="targeted",
+    capture_method="timeLapse",
+    license="CC0-1.0",
 )
 DEPLOYMENT = Deployment(
     place="=Clairière",
@@ -65,7 +71,8 @@ SOUND = [
 def export(tmp_path):
     def write(format, records=SEASON, name="out", deployments=None, project=PROJECT):
         deployments = {CAMERA: DEPLOYMENT} if deployments is None else deployments
-        write.summary = write_export(format, iter(records), deployments, project, tmp_path / name)
+        several = {name: d if isinstance(d, list) else [d] for name, d in deployments.items()}
+        write.summary = write_export(format, iter(records), several, project, tmp_path / name)
         return tmp_path / name
 
     return write
@@ -149,6 +156,7 @@ def test_coco(export):
 
 def test_camtrap(export, data):
     descriptor, deployments, media, observations = valid_camtrap(export("camtrap-dp"), data)
+    observations = [row for row in observations if row["observationLevel"] == "media"]
     assert " ".join(row["observationType"] for row in observations) == (
         "animal blank blank unknown unclassified unclassified human human vehicle blank unknown"
         " animal animal"
@@ -161,6 +169,7 @@ def test_camtrap(export, data):
     assert deployments[0]["timestampIssues"] == ""
     assert descriptor["spatial"]["coordinates"] == [[7.5, -33.9]]
     assert [taxon["scientificName"] for taxon in descriptor["taxonomic"]] == [
+        "Animalia",
         "Lynx lynx",
         "Sus scrofa",
     ]
@@ -303,3 +312,49 @@ def test_sound_that_was_heard_without_a_detection_names_its_model(export):
     rows = read_csv(export("csv", [heard, waiting]))
     said = [(row["observation"], row["decider"]) for row in rows]
     assert said == [("unsure", "wildsift m1"), ("unclassified", "")]
+
+
+def test_gbif_gets_one_occurrence_an_event_and_the_cameras_that_saw_nothing(export, data):
+    """By the rules of the R package camtrapdp, in write_dwc.R and read_camtrapdp.R."""
+    lynx = {"label": "animal", "species": ["Lynx lynx"]}
+    minutes = [0, 0, 30, 61, 3 * 24 * 60]
+    records = [
+        record(f"{n}.jpg", max(n, 1), taken=NOON + timedelta(minutes=at), p_animal=0.9, **lynx)
+        for n, at in enumerate(minutes)
+    ]
+    records[1].label = None  # The model's animal, in a burst that a person has named.
+    records += [record("x.jpg", 20, p_animal=0.9), record("y.jpg", 21, label="person")]
+    moved = DEPLOYMENT.model_copy(update={"start": datetime(2026, 3, 30), "latitude": 1.0})
+    first = DEPLOYMENT.model_copy(update={"end": datetime(2026, 3, 30)})
+    out = export("camtrap-dp", records, deployments={CAMERA: [first, moved], "quiet": DEPLOYMENT})
+    descriptor, deployments, media, observations = valid_camtrap(out, data)
+
+    places = {row["deploymentID"]: row["latitude"] for row in deployments}
+    assert places == {f"{CAMERA}#1": "-33.9", f"{CAMERA}#2": "1.0", "quiet": "-33.9"}
+    occurrences = [
+        (row["scientificName"], row["count"], places[row["deploymentID"]], pictures)
+        for row in observations
+        if (row["observationLevel"], row["observationType"]) == ("event", "animal")
+        for pictures in [
+            [
+                medium["fileName"]
+                for medium in media
+                if medium["deploymentID"] == row["deploymentID"]
+                and row["eventStart"] <= medium["timestamp"] <= row["eventEnd"]
+            ]
+        ]
+    ]
+    assert sorted(occurrences) == [
+        ("Animalia", "1", "-33.9", ["x.jpg"]),
+        ("Lynx lynx", "1", "-33.9", ["0.jpg", "1.jpg", "2.jpg"]),
+        ("Lynx lynx", "1", "-33.9", ["3.jpg"]),
+        ("Lynx lynx", "1", "1.0", ["4.jpg"]),
+    ]
+    assert {"name": "CC0-1.0", "scope": "data"} in descriptor["licenses"]
+    assert {"scientificName": "Animalia"} in descriptor["taxonomic"]
+
+    sightings, known, _ = read_sightings(out)
+    season = season_of(Source(sightings, known))
+    assert season.events == {"Lynx lynx": 3, "unknown animal": 1}
+    assert [round(camera.nights) for camera in season.cameras] == [61, 61]
+    assert season.decided == {"person": 5, "model": 2}

@@ -62,7 +62,7 @@ def classify(
         export_records(
             format,
             result.records,
-            settings.deployments,
+            {camera: [one] for camera, one in settings.deployments.items()},
             deployments,
             project,
             out,

@@ -1,28 +1,35 @@
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wildsift.core.errors import WildsiftError
+from wildsift.core.words import plural
 from wildsift.hub.db.schema import FILE as HUB_FILE
-from wildsift.hub.fleet.words import plural
 from wildsift.station.db.schema import FILE as STATION_FILE
 from wildsift.system.paths import existing_state
 
 if TYPE_CHECKING:
-    from wildsift.core.records import Deployment, Record
+    from wildsift.core.deployments import Deployments
+    from wildsift.core.records import Record
 
 app = typer.Typer()
 
+StateOption = Annotated[
+    Path | None, typer.Option("--state", help="A station's or a hub's state folder.")
+]
+HubOption = Annotated[
+    bool, typer.Option("--hub", help="The hub's records, where a station shares its folder.")
+]
 DeploymentsOption = Annotated[
     Path | None,
     typer.Option(
         "--deployments",
         metavar="CSV",
-        help="A row for each camera: camera, place, latitude, longitude, start, end, time_zone,"
-        " clock_correction_s.",
+        help="A row for each deployment: camera, place, latitude, longitude, start, end,"
+        " time_zone, clock_correction_s.",
     ),
 ]
 ProjectOption = Annotated[
@@ -32,7 +39,7 @@ ProjectOption = Annotated[
         metavar="TOML",
         exists=True,
         dir_okay=False,
-        help="For camtrap-dp: title, contact, sampling_design and capture_method.",
+        help="For camtrap-dp: title, contact, sampling_design, capture_method and license.",
     ),
 ]
 
@@ -41,26 +48,22 @@ ProjectOption = Annotated[
 def export(
     format: Annotated[str, typer.Option(help="csv, megadetector, coco, camtrap-dp or raven.")],
     out: Annotated[Path, typer.Option(help="The file to write; for camtrap-dp a folder or .zip.")],
-    state: Annotated[Path | None, typer.Option(help="A station's or a hub's state folder.")] = None,
-    hub: Annotated[
-        bool, typer.Option("--hub", help="The hub's records, where a station shares its folder.")
-    ] = False,
+    state: StateOption = None,
+    hub: HubOption = False,
     deployments: DeploymentsOption = None,
     project: ProjectOption = None,
 ) -> None:
     """Write a station's or hub's records for other tools. Discarded frames are included."""
     refuse_medium(out)
     state = state or existing_state()
-    if not hub and _means_station(state):
+    if not means_hub(state, hub):
         from wildsift.station.db.records import read_deployments, read_records
-    elif (state / HUB_FILE).exists() or hub:
+    else:
         from wildsift.hub.db.records import read_deployments, read_records
         from wildsift.hub.fleet.status import read_missing_note
 
         if note := read_missing_note(state):
             print(note, file=sys.stderr)
-    else:
-        raise WildsiftError(f"There is no {STATION_FILE} or {HUB_FILE} in {state}. Check --state.")
     if out.resolve() in (state.resolve() / STATION_FILE, state.resolve() / HUB_FILE):
         raise WildsiftError(f"{out} is the state itself. Choose another --out.")
     export_records(format, read_records(state), read_deployments(state), deployments, project, out)
@@ -72,6 +75,15 @@ def refuse_medium(out: Path) -> None:
 
     if is_medium(out.name, "picture") or is_medium(out.name, "sound"):
         raise WildsiftError(f"{out} is the name of a picture or recording. Choose another --out.")
+
+
+def means_hub(state: Path, asked: bool) -> bool:
+    """Whether to read the hub's records in this folder, and not a station's."""
+    if not asked and _means_station(state):
+        return False
+    if not asked and not (state / HUB_FILE).exists():
+        raise WildsiftError(f"There is no {STATION_FILE} or {HUB_FILE} in {state}. Check --state.")
+    return True
 
 
 def _means_station(state: Path) -> bool:
@@ -93,7 +105,7 @@ def _means_station(state: Path) -> bool:
 def export_records(
     format: str,
     records: "Iterable[Record]",
-    deployments: "Mapping[str, Deployment]",
+    deployments: "Deployments",
     deployments_file: Path | None,
     project_file: Path | None,
     out: Path,
@@ -108,7 +120,8 @@ def export_records(
     if deployments_file:
         if deployments_file.resolve() in (out.resolve(), out.resolve() / "deployments.csv"):
             raise WildsiftError(f"The export would replace {deployments_file}. Change --out.")
-        deployments = read_deployments(deployments_file, deployments)
+        deployments, notes = read_deployments(deployments_file, deployments)
+        sys.stderr.writelines(f"{note}\n" for note in notes)
     project = load_settings(Project, project_file, {})
     try:
         summary = write_export(format, records, deployments, project, out, may_be_empty)

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 
 GAP_S = 10.0
 MAX_FRAMES = 20
 MAX_SPAN_S = 120.0
+_EPOCH = datetime(1970, 1, 1)
 _EARLIEST_S = 365 * 86_400.0  # A time in 1970 comes from a clock that was never set.
 
 
 def seconds(taken: datetime) -> float:
     """A capture time on one line, with a camera's own clock read as UTC."""
-    return (taken if taken.tzinfo else taken.replace(tzinfo=UTC)).timestamp()
+    return taken.timestamp() if taken.tzinfo else (taken - _EPOCH).total_seconds()
 
 
 def group_bursts(

@@ -2,7 +2,6 @@
 
 from datetime import datetime, time, timedelta, timezone, tzinfo
 from functools import cache
-from zoneinfo import ZoneInfo
 
 from wildsift.core.records import Deployment
 
@@ -62,10 +61,13 @@ def _end_of_day(end: datetime) -> datetime:
 
 
 def _precedes(first: datetime, second: datetime) -> bool:
-    return bool(first.tzinfo) == bool(second.tzinfo) and first < second
+    """Where only one of them has an offset, both are taken as local times."""
+    if bool(first.tzinfo) != bool(second.tzinfo):
+        return first.replace(tzinfo=None) < second.replace(tzinfo=None)
+    return first < second
 
 
 @cache
-def _is_steady(zone: ZoneInfo, year: int) -> bool:
+def _is_steady(zone: tzinfo, year: int) -> bool:
     """Without daylight saving it does not matter when the clock was set."""
     return len({zone.utcoffset(datetime(year, month, 1)) for month in range(1, 13)}) == 1

@@ -3,13 +3,13 @@
 import hashlib
 from datetime import datetime
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from wildsift.core.boxes import Box
 from wildsift.core.clips import Clip
 from wildsift.core.terms import Detected, Label, Light, Medium, Place, TimeSource, Verdict
+from wildsift.core.time_zones import Zone
 
 FrameId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
@@ -97,7 +97,7 @@ class Deployment(BaseModel):
     longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
     start: datetime | None = None
     end: datetime | None = None
-    time_zone: ZoneInfo | None = None
+    time_zone: Zone | None = None
     clock_follows_daylight_saving: bool = False  # A Pi's does; a trail camera's does not.
     clock_correction_s: Annotated[float, Field(ge=-4e9, le=4e9)] = 0  # Added on export.
 

@@ -1,7 +1,10 @@
 """The facts about a study that Camtrap DP asks for. config/project.toml explains each one."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from wildsift.core.events import GAP_MINUTES
 from wildsift.core.records import Name
 from wildsift.system.settings import Section
 
@@ -22,3 +25,6 @@ class Project(Section):
     sampling_design: SamplingDesign | None = None
     capture_method: CaptureMethod | None = None
     individual_animals: bool = False
+    license: Name | None = None
+    media_license: Name | None = None
+    gap_minutes: Annotated[float, Field(ge=0)] = GAP_MINUTES

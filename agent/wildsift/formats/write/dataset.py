@@ -4,12 +4,12 @@ import hashlib
 import posixpath
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from wildsift.core.camera_clock import Clock
+from wildsift.core.deployments import Deployments, Schedule, for_cameras
 from wildsift.core.finding import Finding, find
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import Medium
@@ -44,6 +44,8 @@ class Entry:
     record: Record
     path: str  # Unique among pictures. Starts with the camera if there are several.
     time: datetime  # Corrected. Naive if the offset is unknown.
+    deployment: Deployment
+    deployment_index: int  # Among the camera's.
     in_deployment: bool
     finding: Finding
     burst_length: int
@@ -85,7 +87,7 @@ class Dataset:
         self,
         records: Iterable[Record],
         media: Collection[Medium],
-        deployments: Mapping[str, Deployment],
+        deployments: Deployments,
         project: Project,
         scratch: Path,
     ) -> None:
@@ -101,10 +103,13 @@ class Dataset:
         rows = self._rows(records, media)
         self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self._db.executescript(_INDEXES)
-        self.deployments = {
-            camera: deployments.get(camera) or Deployment() for camera in sorted(self.counts)
+        given = for_cameras(deployments, {*self.counts, *self.left_out})
+        self.schedules = {camera: Schedule(given.get(camera, ())) for camera in sorted(self.counts)}
+        self.without_deployment = self.counts.keys() - given.keys()
+        self.without_records = {
+            camera: Schedule(given[camera])
+            for camera in sorted(given.keys() - self.counts.keys() - self.left_out.keys())
         }
-        self.clocks = {camera: Clock(facts) for camera, facts in self.deployments.items()}
 
     @property
     def species(self) -> list[str]:
@@ -115,7 +120,7 @@ class Dataset:
         self._db.close()
 
     def __iter__(self) -> Iterator[Entry]:
-        folders = _folders(self.deployments)
+        folders = _folders(self.counts)
         seen: dict[tuple[str, int], int] = {}  # Holds only the bursts that are under way.
         self.outside.clear()
         for json, length, labels, owner in self._db.execute(_IN_ORDER):
@@ -128,14 +133,15 @@ class Dataset:
             if owner and owner != record.frame:
                 stem, suffix = posixpath.splitext(path)
                 path = f"{stem}~{record.frame[:8]}{suffix}"
-            clock = self.clocks[record.camera]
-            time = clock.true_time(record.taken, record.start_s or 0)
+            schedule = self.schedules[record.camera]
+            nth, time, covered = schedule.place(record.taken, record.start_s or 0)
             if not time.tzinfo:
                 self.without_offset.add(record.camera)
-            if not (covered := clock.covers(time)):
+            if not covered:
                 self.outside[record.camera] += 1
             finding = find(record, labels.split(","))
-            yield Entry(record, path, time, covered, finding, length, index)
+            deployment = schedule.deployments[nth]
+            yield Entry(record, path, time, deployment, nth, covered, finding, length, index)
 
     def _rows(
         self, records: Iterable[Record], media: Collection[Medium]

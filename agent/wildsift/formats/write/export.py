@@ -3,16 +3,18 @@
 import os
 import sqlite3
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from wildsift.core.deployments import Deployments
 from wildsift.core.errors import WildsiftError
-from wildsift.core.records import Deployment, Record
+from wildsift.core.records import Record
 from wildsift.core.terms import Medium
+from wildsift.core.words import some
 from wildsift.formats.read.project import Project
-from wildsift.formats.write.camtrap import DESCRIPTOR, write_camtrap
+from wildsift.formats.write.camtrap import DESCRIPTOR, cameras_of, camtrap_notes, write_camtrap
 from wildsift.formats.write.coco import write_coco
 from wildsift.formats.write.dataset import Dataset
 from wildsift.formats.write.megadetector import write_megadetector
@@ -51,7 +53,7 @@ def find_format(name: str) -> Format:
 def write_export(
     format: str,
     records: Iterable[Record],
-    deployments: Mapping[str, Deployment],
+    deployments: Deployments,
     project: Project,
     out: Path,
     may_be_empty: bool = False,
@@ -79,7 +81,7 @@ def write_export(
         raise WildsiftError(
             f"Cannot write {out}: {cause}. Check the path, its rights and free space."
         ) from error
-    return Summary(dataset.counts.total(), list(_notes(chosen, dataset, deployments)))
+    return Summary(dataset.counts.total(), list(_notes(chosen, dataset)))
 
 
 def _publish(staged: Path, out: Path) -> None:
@@ -104,14 +106,15 @@ def _nothing_to_export(chosen: Format, dataset: Dataset) -> str:
     return "There are no records to export yet."
 
 
-def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) -> Iterator[str]:
-    if dataset.counts and (
-        unused := given.keys() - dataset.counts.keys() - dataset.left_out.keys()
-    ):
-        bare = dataset.counts.keys() - given.keys()
+def _notes(chosen: Format, dataset: Dataset) -> Iterator[str]:
+    unused = set(dataset.without_records)
+    if chosen.write is write_camtrap:
+        unused -= cameras_of(dataset).keys()
+        yield from camtrap_notes(dataset)
+    if unused and dataset.counts:
         yield (
-            f"The deployment of {_some(unused)} is unused, as no record has that camera:"
-            f" compare the name with {_some(bare or dataset.counts)}."
+            f"The deployment of {some(unused)} is unused, as no record has that camera:"
+            f" compare the name with {some(dataset.without_deployment or dataset.counts)}."
         )
     if dataset.left_out:
         yield (
@@ -120,22 +123,16 @@ def _notes(chosen: Format, dataset: Dataset, given: Mapping[str, Deployment]) ->
         )
     if dataset.without_offset and chosen.write in (write_table, write_coco):
         yield (
-            f"Times of {_some(dataset.without_offset)} have no UTC offset:"
+            f"Times of {some(dataset.without_offset)} have no UTC offset:"
             " give the deployment's time_zone and start."
         )
     if dataset.file_times:
         yield (
-            f"{dataset.file_times.total():,} records of {_some(dataset.file_times)} have no capture"
+            f"{dataset.file_times.total():,} records of {some(dataset.file_times)} have no capture"
             " time, only their file's, which may be when it was copied."
         )
     for camera, count in dataset.outside.items():
         yield (
-            f"{count:,} records of {camera} lie outside its deployment:"
+            f"{count:,} records of {camera} lie outside its deployment and form no event:"
             " check its start, end and clock_correction_s."
         )
-
-
-def _some(cameras: Collection[str], most: int = 5) -> str:
-    """So that a note on a whole fleet still shows its cure."""
-    more = f" and {len(cameras) - most:,} more" if len(cameras) > most else ""
-    return ", ".join(sorted(cameras)[:most]) + more

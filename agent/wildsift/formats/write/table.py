@@ -23,7 +23,7 @@ def write_table(dataset: Dataset, out: Path) -> None:
 def _rows(dataset: Dataset) -> Iterator[tuple[str | float | None, ...]]:
     for entry in dataset:
         record, finding = entry.record, entry.finding
-        deployment = dataset.deployments[record.camera]
+        deployment = entry.deployment
         for species, probability in finding.species.items() or [(None, finding.probability)]:
             yield (
                 record.camera,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from wildsift.core.clips import parse_clip
+from wildsift.core.deployments import Deployments
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import Label
 from wildsift.station.db.frames import Frame
@@ -69,8 +70,8 @@ def read_records(state: Path) -> Iterator[Record]:
             yield as_record(db, frame)
 
 
-def read_deployments(state: Path) -> dict[str, Deployment]:
+def read_deployments(state: Path) -> Deployments:
     """As they were in the station's settings when it last started."""
     with contextlib.closing(read_database(state / FILE, MIGRATIONS)) as db:
         stored = read_fact(db, "deployments", {})
-    return {camera: Deployment.model_validate(facts) for camera, facts in stored.items()}
+    return {camera: [Deployment.model_validate(facts)] for camera, facts in stored.items()}
