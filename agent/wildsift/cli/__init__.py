@@ -16,6 +16,7 @@ from wildsift.cli import (
     install,
     model,
     replay,
+    report,
     restore,
     run,
     station,
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 
 _IN_THE_FIELD = run, station, hub, status, restore
-_AT_THE_DESK = classify, evaluate, replay, export
+_AT_THE_DESK = classify, evaluate, replay, report, export
 for _commands in (*_IN_THE_FIELD, *_AT_THE_DESK, model, doctor, install):
     app.add_typer(_commands.app)
 
