@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -154,9 +155,7 @@ def test_detections_follow_the_model_until_a_person_says_otherwise(station, clie
     station.send(records(segment(1, 0), segment(2, 0), segment(3, 2)))
     client.post(f"{api(3)}/label", label="animal", species=["great  tit"])
     table = client.get("/stations/north").text.partition('<table class="heat">')[2]
-    cells = [
-        cell.partition("</td>")[0].rpartition(">")[2] for cell in table.split('class="heat')[1:]
-    ]
+    cells = re.findall(r'class="heat\d">(?:<a[^>]*>)?([^<]*)', table)
     assert cells == ["·", "·", "2", "1", "·", "·"]
     assert table.index("Common Buzzard") < table.index("Great Tit") < table.index("Parus major")
 

@@ -17,6 +17,7 @@ from wildsift.hub.db import frames
 from wildsift.hub.db.store import Store
 from wildsift.hub.fleet.webhook import run_webhook
 from wildsift.hub.labelling.queue import Queue
+from wildsift.hub.results import Results
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
 from wildsift.hub.web.app import create_app
@@ -49,12 +50,14 @@ def _serve(
         exchange = Exchange(store, settings)
         address = settings.url or _address(settings, listener.getsockname()[1])
         link = OneTimeLink(address) if one_time_link else None
-        hub = Hub(settings, store, exchange, Queue(), Authenticator(settings.state), link)
+        results, logins = Results(store), Authenticator(settings.state)
+        hub = Hub(settings, store, exchange, Queue(), logins, link, results)
         web = _web_server(hub)
         ending = threading.Event()
         workers: list[Callable[[], None]] = [
             lambda: exchange.run(ending),
             lambda: web.run([listener]),
+            lambda: results.run(ending),
         ]
         if settings.alerts.webhook:
             workers.append(lambda: run_webhook(store, settings.alerts, exchange.link, ending))

@@ -91,10 +91,15 @@ def frames_per_day(db: Database, camera: Camera, light: str, most: int) -> Daily
     return Daily(days, {group: counts[group] for group in ("kept", "quarantined", "asked")})
 
 
-def detections_per_day(db: Database, camera: Camera, most: int) -> Daily:
-    """The most heard species first."""
-    days, counts = _per_day(db, f"detections WHERE {_CAMERA}", "species", camera._asdict(), most)
-    return Daily(days, dict(sorted(counts.items(), key=lambda item: -sum(item[1]))))
+def detections_per_day(db: Database, camera: Camera, most: int, before: date = date.max) -> Daily:
+    source = f"detections WHERE {_CAMERA} AND day < :before"
+    return _per_day(db, source, "species", camera._asdict() | {"before": str(before)}, most)
+
+
+def detection_totals(db: Database, camera: Camera) -> dict[str, int]:
+    """Of all days, the most heard species first."""
+    query = f"SELECT species, count(*) FROM detections WHERE {_CAMERA} GROUP BY 1 ORDER BY 2 DESC"
+    return dict(map(tuple, db.execute(query, camera._asdict())))
 
 
 def _per_day(db: Database, source: str, kind: str, names: dict[str, str], most: int) -> Daily:

@@ -4,10 +4,10 @@ from functools import partial
 
 from wildsift.core import finding
 from wildsift.core.bursts import seconds
-from wildsift.core.camera_clock import Clock
+from wildsift.core.deployments import Schedule
 from wildsift.core.names import rename_in
-from wildsift.core.records import Deployment, Naming, Record
-from wildsift.hub.db import examples, privacy, species, stations
+from wildsift.core.records import Naming, Record
+from wildsift.hub.db import deployments, examples, privacy, species
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.traits import TRAITS
@@ -204,8 +204,8 @@ def _count(db: Database, row: Frame, record: Record, burst_labels: list[str]) ->
     db.execute("DELETE FROM detections WHERE frame_id = ?", (row.id,))
     if found.species:
         # The day of the call itself by the corrected clock, as in exports.
-        deployment = stations.deployments(stations.get(db, row.station)).get(row.camera)
-        time = Clock(deployment or Deployment()).true_time(record.taken, record.start_s or 0)
+        schedule = Schedule(deployments.of_camera(db, row.station, row.camera))
+        time = schedule.place(record.taken, record.start_s or 0)[1]
         place = row.station, row.camera, time.date().isoformat()
         db.executemany(
             "INSERT INTO detections VALUES (?, ?, ?, ?, ?)",

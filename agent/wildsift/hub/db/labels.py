@@ -96,16 +96,6 @@ def of_frame(db: Database, frame_id: int) -> list[Given]:
     return db.execute(query, (frame_id,)).fetchall()
 
 
-def history(db: Database, count: int, skip: int) -> list[Given]:
-    """The labels in force, newest first."""
-    return db.execute(
-        "SELECT * FROM labels"
-        " WHERE state != 'replaced' AND json_extract(answer, '$.label') NOT NULL"
-        " ORDER BY rowid DESC LIMIT ? OFFSET ?",
-        (count, skip),
-    ).fetchall()
-
-
 def count_since(db: Database, since: float) -> Counter[str]:
     """By station."""
     query = "SELECT station, count(*) FROM labels WHERE at > ? GROUP BY station"

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from wildsift.core.records import Deployment, Record
-from wildsift.hub.db import frames, stations
+from wildsift.core.deployments import Deployments
+from wildsift.core.records import Record
+from wildsift.hub.db import deployments, frames
 from wildsift.hub.db.store import reading
 
 
@@ -23,10 +24,6 @@ def read_records(state: Path, station: str | None = None) -> Iterator[Record]:
             yield record
 
 
-def read_deployments(state: Path, station: str | None = None) -> dict[str, Deployment]:
+def read_deployments(state: Path, station: str | None = None) -> Deployments:
     with reading(state) as db:
-        return {
-            f"{row.name}/{camera}": deployment
-            for row in stations.listed(db, station)
-            for camera, deployment in stations.deployments(row).items()
-        }
+        return deployments.in_force(db, station)

@@ -232,6 +232,36 @@ CREATE TABLE unconfirmed (
 );
 CREATE INDEX unconfirmed_doubt ON unconfirmed (probability, frame_id DESC);
 CREATE INDEX unconfirmed_species ON unconfirmed (species, probability, visit);
+
+-- Given in the dashboard: a JSON list, which replaces what the station's settings say.
+CREATE TABLE deployments (camera TEXT PRIMARY KEY, deployments TEXT NOT NULL);
+
+-- What each burst shows, as core.sightings.Sighting. Results and alerts read only this.
+CREATE TABLE sightings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- A burst's rows get new ones when it changes.
+    station TEXT NOT NULL,
+    arrived REAL NOT NULL,  -- When the burst was first reported.
+    frame_id INTEGER NOT NULL,  -- The burst's best frame.
+    camera TEXT NOT NULL,
+    time TEXT NOT NULL,  -- On the camera's clock.
+    observation TEXT NOT NULL,
+    species TEXT,
+    decided_by TEXT NOT NULL,
+    burst TEXT NOT NULL,
+    medium TEXT NOT NULL,
+    time_guessed INTEGER NOT NULL,
+    individuals INTEGER,
+    length_s REAL NOT NULL,
+    records INTEGER NOT NULL,
+    further INTEGER NOT NULL
+);
+CREATE INDEX sightings_camera ON sightings (station, camera);
+CREATE INDEX sightings_burst ON sightings (station, burst);
+CREATE INDEX sightings_species ON sightings (station, species, arrived) WHERE species NOT NULL;
+
+-- Bursts whose sightings are out of date. Triggers fill it.
+CREATE TABLE stale_bursts (station TEXT, burst TEXT, since REAL, PRIMARY KEY (station, burst));
+INSERT INTO stale_bursts SELECT DISTINCT station, burst, 0 FROM frames;
 """
 
 
@@ -250,6 +280,19 @@ def _summed(table: str, term: str, counter: str) -> str:
     )
 
 
+def _outdates(table: str, event: str, *bursts: str) -> str:
+    """A trigger that marks bursts as stale. Each is SQL for a station and a burst."""
+    marks = "".join(
+        f"INSERT INTO stale_bursts SELECT *, strftime('%s', 'now') FROM (SELECT {burst})"
+        " WHERE true ON CONFLICT DO NOTHING;"
+        for burst in bursts
+    )
+    return f"CREATE TRIGGER {table}_stale_{event} AFTER {event} ON {table} BEGIN {marks} END;"
+
+
+_BURST_OF_FRAME = "station, burst FROM frames WHERE id = NEW.frame_id"
+
+
 def _bytes(column: str) -> str:
     """With an allowance for the row's other columns and its indexes."""
     return f"length(CAST(ROW.{column} AS BLOB)) + 300"
@@ -265,5 +308,12 @@ MIGRATIONS = [
     + _summed("questions", _bytes("question"), "record_bytes")
     + _summed("detections", _bytes("species"), "record_bytes")
     + _summed("models", _bytes("report"), "record_bytes"),
-    _SECOND + _summed("visit_questions", _bytes("question"), "record_bytes"),
+    _SECOND
+    + _summed("visit_questions", _bytes("question"), "record_bytes")
+    + _outdates("frames", "INSERT", "NEW.station, NEW.burst")
+    + _outdates("frames", "UPDATE", "NEW.station, NEW.burst", "OLD.station, OLD.burst")
+    + _outdates("frames", "DELETE", "OLD.station, OLD.burst")
+    + _outdates("labels", "INSERT", _BURST_OF_FRAME)
+    + _outdates("namings", "INSERT", _BURST_OF_FRAME)
+    + _outdates("detections", "INSERT", _BURST_OF_FRAME),
 ]

@@ -11,7 +11,17 @@ from starlette.exceptions import HTTPException
 
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.labelling.cards import LabelChangedError
-from wildsift.hub.web import browsing, downloads, labelling, login, stations
+from wildsift.hub.web import (
+    browsing,
+    deployments,
+    downloads,
+    history,
+    labelling,
+    login,
+    results,
+    stations,
+    visits,
+)
 from wildsift.hub.web.context import Hub, render
 from wildsift.hub.web.guard import Guard
 
@@ -19,7 +29,8 @@ from wildsift.hub.web.guard import Guard
 def create_app(hub: Hub) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.hub = hub
-    for module in (login, labelling, stations, browsing, downloads):
+    season = results, visits, deployments
+    for module in (login, labelling, history, stations, browsing, downloads, *season):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in (HTTPException, RequestValidationError, WildsiftError, sqlite3.OperationalError):

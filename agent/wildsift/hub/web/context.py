@@ -11,14 +11,15 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from wildsift.core import words
 from wildsift.hub.access.accounts import Authenticator, OneTimeLink
 from wildsift.hub.access.broker import lacks_broker
 from wildsift.hub.db import frames, stations
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database, Store, reading
-from wildsift.hub.fleet import words
 from wildsift.hub.fleet.status import Status, missing_note, survey
 from wildsift.hub.labelling import queue
+from wildsift.hub.results import Results
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
 
@@ -37,7 +38,7 @@ _templates.filters |= {
     for word in (words.ago, words.estimate, words.percent, words.plural, words.size, words.span)
 }
 _templates.globals["missing_note"] = missing_note
-_templates.filters["number"] = "{:,}".format
+_templates.filters |= {"number": "{:,}".format, "moment": words.moment}
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Hub:
     queue: queue.Queue
     authenticator: Authenticator
     link: OneTimeLink | None
+    results: Results
 
     @property
     def cookie(self) -> str:

@@ -12,10 +12,11 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
+from wildsift.core.deployments import Deployments
 from wildsift.core.errors import WildsiftError
-from wildsift.core.records import Deployment
 from wildsift.formats.read import deployments as deployment_table
 from wildsift.formats.read.project import CaptureMethod, Project, SamplingDesign
+from wildsift.formats.write.camtrap import GBIF_LICENSES
 from wildsift.formats.write.export import FORMATS, find_format, write_export
 from wildsift.hub.db import frames
 from wildsift.hub.db.records import read_deployments, read_records
@@ -38,6 +39,7 @@ def export_page(ctx: Context) -> Response:
         formats=FORMATS,
         anything=frames.exist(ctx.db),
         designs=get_args(SamplingDesign),
+        licenses=GBIF_LICENSES,
         methods=get_args(CaptureMethod),
     )
 
@@ -50,13 +52,14 @@ def download(ctx: Context, order: Order) -> Response:
     folder = Path(tempfile.mkdtemp(prefix="wildsift-"))
     out = folder / f"{station or 'wildsift'}-{order.format}-{date.today()}{kind.suffix}"
     try:
+        notes: list[str] = []
         if order.deployments:
-            deployments = _with_table(deployments, order.deployments, folder)
+            deployments, notes = _with_table(deployments, order.deployments, folder)
         summary = write_export(order.format, records, deployments, order, out)
     except BaseException:
         shutil.rmtree(folder)
         raise
-    notes = list(filter(None, [missing_note(ctx.fleet(station or None)), *summary.notes]))
+    notes = list(filter(None, [missing_note(ctx.fleet(station or None)), *notes, *summary.notes]))
     return FileResponse(
         out,
         headers={"Export-Notes": json.dumps([shorten(note, 300) for note in notes[:5]])},
@@ -66,10 +69,11 @@ def download(ctx: Context, order: Order) -> Response:
     )
 
 
-def _with_table(known: dict[str, Deployment], text: str, folder: Path) -> dict[str, Deployment]:
+def _with_table(known: Deployments, text: str, folder: Path) -> deployment_table.DeploymentTable:
     path = folder / "deployments.csv"
     path.write_bytes(text.encode())
     try:
-        return deployment_table.read_deployments(path, known)
+        table = deployment_table.read_deployments(path, known)
     except WildsiftError as error:
         raise WildsiftError(str(error).replace(str(path), "The deployments table")) from None
+    return table._replace(notes=[note.replace(str(path), "the table") for note in table.notes])

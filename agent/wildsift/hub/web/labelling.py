@@ -5,18 +5,15 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, HTTPException, Query, Response
 from pydantic import BaseModel, Field, StringConstraints
 
-from wildsift.core.records import Record
 from wildsift.core.terms import Label, Medium
 from wildsift.hub.db import frames, labels, media, questions, requests, species
 from wildsift.hub.labelling import cards
 from wildsift.hub.traits import TRAITS
 from wildsift.hub.web.context import Context, find_changeable, find_frame
-from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.topics import StationName
 
 router = APIRouter()
 
-LABELS_PER_PAGE = 50
 
 SpeciesName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
 Page = Annotated[int, Query(ge=1, le=10**6)]
@@ -110,25 +107,3 @@ def media_file(ctx: Context, station: str, frame: str, part: str) -> Response:
     if (payload := media.read(ctx.db, find_frame(ctx.db, station, frame).id, part)) is None:
         raise HTTPException(404, "The hub does not have this.")
     return Response(payload, media_type=media.content_type(part, payload))
-
-
-@router.get("/labels")
-def history_page(ctx: Context, page: Page = 1) -> Response:
-    db = ctx.db
-    rows = labels.history(db, LABELS_PER_PAGE + 1, LABELS_PER_PAGE * (page - 1))
-    entries = []
-    for given in rows[:LABELS_PER_PAGE]:
-        answer, row = Answer.model_validate_json(given.answer), frames.get(db, given.frame_id)
-        entries.append(
-            {
-                "given": given,
-                "asked_again": questions.is_open(db, row.id),
-                "row": row,
-                "key": cards.key(row),
-                "label": cards.label_words(db, row.medium, answer.label, answer.species),
-                "by": answer.by,
-                "taken": cards.when(Record.model_validate_json(row.record)),
-                "pictured": "preview" in media.parts(db, row.id),
-            }
-        )
-    return ctx.page("labels.html", entries=entries, page=page, more=len(rows) > LABELS_PER_PAGE)

@@ -1,6 +1,7 @@
 """The fleet page and each station's page."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Form, Response
@@ -21,7 +22,7 @@ from wildsift.results.plots import Line, bar_chart, line_chart
 router = APIRouter()
 
 STATIONS_PER_PAGE = 100
-PLOTTED_DAYS, TABLED_DAYS = 30, 14
+PLOTTED_DAYS, TABLED_DAYS = 30, 31
 _CHART = (480, 250)  # Narrow enough to read on a phone.
 
 
@@ -38,7 +39,9 @@ def fleet_page(ctx: Context, find: str = "", page: Page = 1) -> Response:
 
 
 @router.get("/stations/{name}")
-def station_page(ctx: Context, name: str, camera: str | None = None) -> Response:
+def station_page(
+    ctx: Context, name: str, camera: str | None = None, before: date = date.max
+) -> Response:
     db, status = ctx.db, ctx.station(name)
     devices = {one: TRAITS[medium] for one, medium in media_of(db, status).items()}
     camera = camera if camera in devices else next(iter(devices), None)
@@ -49,7 +52,7 @@ def station_page(ctx: Context, name: str, camera: str | None = None) -> Response
         devices=devices,
         camera=camera,
         models=_models(db, Camera(name, camera)) if camera else [],
-        heard=_heard(db, Camera(name, camera))
+        heard=_heard(db, Camera(name, camera), before)
         if camera and devices[camera].has_species_list
         else None,
         request=request,
@@ -143,10 +146,15 @@ def _learning_chart(reports: list[ModelReport]) -> Markup | None:
     return Markup(line_chart([line], title, "Labels", "Accuracy, %", span, size=_CHART))
 
 
-def _heard(db: Database, camera: Camera) -> dict[str, Any]:
-    days, counts = cameras.detections_per_day(db, camera, TABLED_DAYS)
+def _heard(db: Database, camera: Camera, before: date) -> dict[str, Any]:
+    days, counts = cameras.detections_per_day(db, camera, TABLED_DAYS, before)
     return {
         "days": days[::-1],  # Newest first, as a phone shows only the first few.
-        "rows": [(species.common_name(db, name), name, row[::-1]) for name, row in counts.items()],
-        "most": max(map(max, counts.values()), default=1),
+        "rows": [
+            (species.common_name(db, name), name, total, counts[name][::-1])
+            for name, total in cameras.detection_totals(db, camera).items()
+        ],
+        "most": max((max(row, default=0) for row in counts.values()), default=0) or 1,
+        "earlier": days and cameras.detections_per_day(db, camera, 1, days[0]).days,
+        "later": before != date.max,
     }
