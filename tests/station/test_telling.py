@@ -49,6 +49,14 @@ def test_fetched_pictures_cannot_starve_records_and_what_waits_is_told(rig):
     assert rig.station.health().alerts == []
 
 
+def test_a_backlog_of_records_leaves_room_for_fetched_pictures(rig):
+    budget = rig.station.budget
+    while budget.has_left_for_records():
+        budget.note_records(20_000)
+        budget.spend(20_000, Rank.REPORT)
+    assert all(budget.spend(30_000, Rank.PREVIEW) for _ in range(25))
+
+
 def test_a_new_stations_first_frames_are_work_that_the_hub_hears_the_end_of(rig):
     (waiting,) = (health := rig.station.health()).cameras
     assert waiting.silent_s is None and unfinished(health)

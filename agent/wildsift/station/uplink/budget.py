@@ -13,12 +13,13 @@ KEEPALIVE_BYTES = 300
 _SHARES: dict[int, float] = {
     Rank.REPORT: 1.0,
     Rank.QUESTION: 0.85,
-    Rank.PREVIEW: 0.5,
-    Rank.ORIGINAL: 0.5,
+    Rank.PREVIEW: 0.7,
+    Rank.ORIGINAL: 0.7,
 }
-# Records stop at a share of their own, so that pictures fetched first still leave them a quarter
-# of the day, and at a share of all bytes, so that a backlog leaves room for questions.
-_RECORDS_OWN_SHARE, _RECORDS_SHARE = 0.5, 0.75
+_RECORDS_SHARE = 0.75
+# Records stop once they alone have used this share, and fetched pictures once all but records
+# have. So neither starves the other, whichever comes first.
+_OWN_SHARE = 0.5
 
 
 class Budget:
@@ -46,7 +47,7 @@ class Budget:
     def has_left_for_records(self) -> bool:
         if self.limit is None:
             return True
-        return self.has_left(_RECORDS_SHARE) and self._on_records <= _RECORDS_OWN_SHARE * self.limit
+        return self.has_left(_RECORDS_SHARE) and self._on_records <= _OWN_SHARE * self.limit
 
     def note_records(self, size: int) -> None:
         """A message of records is posted. Like any other, it is charged when it is sent."""
@@ -61,7 +62,10 @@ class Budget:
 
     def spend(self, size: int, rank: int) -> bool:
         """Charge a message if its rank may still send today."""
-        allowed = self.has_left(_SHARES[rank], _on_the_wire(size))
+        cost = _on_the_wire(size)
+        allowed = self.has_left(_SHARES[rank], cost)
+        if rank in (Rank.PREVIEW, Rank.ORIGINAL):
+            allowed &= self.has_left(_OWN_SHARE, cost - self._on_records)
         if allowed:
             self.count(size)
         return allowed
