@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import re
+import threading
 
 import pytest
 from playwright.sync_api import expect
@@ -19,9 +20,11 @@ from tests.hub.rig import (
     record,
     records,
 )
+from tests.station.rig import Rig
 from wildsift.hub.access.accounts import set_user
 from wildsift.hub.db.records import read_records
 from wildsift.mqtt.messages import Chunk, Media
+from wildsift.station.uplink.connection import Uplink
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 SOUND = {"medium": "sound", "light": None, "start_s": 0}
@@ -115,6 +118,9 @@ def test_a_double_tap_answers_once(scene, pages):
         scene.page.touchscreen.tap(box["x"] + 9, box["y"] + 9)
     scene.shows(1)
     scene.has(("empty",))
+    scene.open(0)
+    expect(scene.page.locator("#stage img")).to_be_in_viewport(ratio=0.9)
+    assert scene.page.locator("#stage img").bounding_box()["width"] > 300
 
 
 def test_a_typed_word_goes_to_the_species_field_and_never_answers(scene):
@@ -226,6 +232,42 @@ def test_a_page_left_open_changes_only_the_controls_that_were_touched(scene, ana
     page.get_by_label("Pause discarding").uncheck()
     page.get_by_role("button", name="Send to the station").click()
     wait_for(lambda: not scene.station.heard("controls")[-1].discarding_paused)
+
+
+def test_a_metered_stations_pages_say_what_its_budget_holds_back(hub, pages, tmp_path, embedder):
+    rig, phone = Rig(tmp_path, embedder, megabytes_per_day=5), pages[1]
+    uplink = Uplink(hub.settings.broker, rig.store, threading.Event())
+    uplink.link.start()
+
+    def reads(path, words):
+        def found():
+            uplink.receive(rig.station)
+            rig.work(1)
+            uplink.tell_health(rig.station)
+            uplink.send(rig.station)
+            phone.goto(path)
+            return re.search(words, phone.locator("main").inner_text(), re.DOTALL)
+
+        return wait_for(found)
+
+    try:
+        reads("/stations/rig", "Last frame.none yet")
+        rig.station.budget.charge(4e6)
+        count = len(rig.put_burst(0, animal=True))
+        rig.catch_up()
+        note = f"Still to arrive from rig: {count} new or changed records"
+        reads("/stations/rig", f"wait for tomorrow.*{note}.*Last frame.(just now|1 minute)")
+        reads("/export", note)
+
+        phone.goto("/stations/rig")
+        phone.get_by_label("Megabytes a day").fill("50")
+        phone.get_by_role("button", name="Send to the station").tap()
+        expect(phone).to_have_url(re.compile("#controls"))
+        reads("/stations/rig", "^(?!.*Still to arrive).*of 50 MB")
+        assert len(list(read_records(hub.state, "rig"))) == count
+    finally:
+        uplink.stop()
+        rig.store.close()
 
 
 def test_a_label_that_is_asked_about_again_keeps_its_species(scene, ana):

@@ -69,6 +69,12 @@ def test_the_broker_admits_a_station_to_its_own_topics_only(tmp_path, launch):
     assert "refused the login" in refusal(south.broker)
     assert first.link.connected
 
+    # Enrolled again, it gets in without a restart once it has the new password.
+    wait_for(lambda: "refused the login" in (second.link.problem or ""))
+    (tmp_path / "south").rename(tmp_path / "old")
+    enroll(tmp_path, "south")
+    wait_for(lambda: second.link.connected)
+
     for station in (first, second, nosy):
         station.link.stop()
     hub.kill()

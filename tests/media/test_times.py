@@ -1,5 +1,6 @@
 import os
 import struct
+import time
 from datetime import UTC, datetime
 
 import numpy as np
@@ -16,8 +17,8 @@ from wildsift.media.times import time_in_name
 from wildsift.system.folders import media_files
 
 
-def told(time):
-    return time.taken.isoformat(), time.source
+def told(found):
+    return found.taken.isoformat(), found.source
 
 
 @pytest.mark.parametrize(
@@ -67,6 +68,15 @@ def test_a_pictures_own_time_beats_its_name_and_that_its_files(tmp_path):
     assert told(capture_time(picture(named, **tags))) == ("2022-02-03T04:05:06.070000", "metadata")
     assert told(capture_time(picture(named))) == ("2025-03-07T21:45:09", "name")
     assert capture_time(picture(tmp_path / "a.jpg")) == (datetime.fromtimestamp(1e9, UTC), "file")
+
+
+def test_a_file_without_a_stamp_falls_on_the_local_day(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "America/Lima")
+        time.tzset()
+        found = capture_time(picture(tmp_path / "a.jpg"))
+    time.tzset()
+    assert told(found) == ("2001-09-08T20:46:40-05:00", "file")
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,7 @@ def frame_page(ctx: Context, station: str, frame: str, origin: str = "") -> Resp
     return ctx.page(
         "frame.html",
         tile=tile,
+        traits=TRAITS[row.medium],
         station=ctx.station(station),
         places=Counter(frames.record_of(db, other).place for other in burst),
         stamp=cards.stamp(db, row),

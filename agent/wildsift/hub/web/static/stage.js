@@ -102,7 +102,9 @@ function follow() {
 }
 audio.onplay = follow;
 audio.onerror = () => {
-  if (card.blob) Object.assign($("badge"), { hidden: false, textContent: "This browser cannot play the clip. It needs Opus in Ogg." });
+  const unknown = audio.error.code === MediaError.MEDIA_ERR_SRC_NOT_SUPPORTED;
+  const textContent = `This browser cannot play the clip. ${unknown ? "It needs Opus in Ogg." : "Check its sound output."}`;
+  if (card.blob) Object.assign($("badge"), { hidden: false, textContent });
 };
 follow();
 
