@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import resource
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -198,9 +199,10 @@ def test_every_list_and_export_says_what_has_not_arrived(station, client):
     assert "Nothing needs attention" in client.get("/stations").text
 
 
-def test_the_fleet_page_tells_of_pauses_idle_cameras_and_dead_stations(station, client):
+def test_the_fleet_page_tells_of_pauses_idle_cameras_and_dead_stations(hub, station, client):
     devices = [CameraHealth(name="ridge", silent_s=60), CameraHealth(name="ford")]
     station.greet(cameras=devices)
+    assert "<h2>ridge</h2>" in client.get("/stations/north").text
     page = client.get("/stations").text
     assert "Keeping every new frame of ridge." in page and "has ever come from ford." in page
     station.send(ModelReport(id=new_id(), camera="ridge", light="color", discarding=True))
@@ -214,6 +216,11 @@ def test_the_fleet_page_tells_of_pauses_idle_cameras_and_dead_stations(station, 
     wait_for(lambda: "1 offline." in client.get("/stations").text)
     page = client.get("/stations/north").text
     assert "pill good" not in page and "Was quarantining empties when last heard" in page
+    assert "Figures from" not in page and "no limit" in page
+    with closing(sqlite3.connect(hub.state / "hub.db")) as db, db:
+        db.execute("UPDATE stations SET health_at = health_at - ?", (2 * DAY,))
+    page = client.get("/stations/north").text
+    assert "Figures from 2 days ago" in page and "no limit" not in page
 
 
 def test_a_restore_is_green_only_once_the_burst_is_back(station, client):

@@ -44,7 +44,8 @@ def station_page(
 ) -> Response:
     db, status = ctx.db, ctx.station(name)
     devices = {one: TRAITS[medium] for one, medium in media_of(db, status).items()}
-    camera = camera if camera in devices else next(iter(devices), None)
+    if camera not in devices:
+        camera = min(devices, key=lambda one: one not in status.camera_s, default=None)
     request = requests.last_controls(db, name)
     return ctx.page(
         "station.html",
