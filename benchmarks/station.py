@@ -24,6 +24,7 @@ from PIL import Image
 
 from benchmarks.shots import retimed
 from testkit.labeller import Labeller
+from testkit.people import NOBODY
 from testkit.support import WILDSIFT, Mosquitto, wait_for, wildsift
 from wildsift.core.terms import Light
 from wildsift.media.base import FunctionEmbedder
@@ -95,7 +96,7 @@ class Past:
         skipped = [0.0]
         with closing(Store(self.settings.state, "bench")) as store:
             clock, store.clock = store.clock, lambda: clock() + skipped[0]
-            station = Station(self.settings, store, {"picture": self.embedder})
+            station = Station(self.settings, store, {"picture": self.embedder}, detectors=NOBODY)
             for answers in ([], [], [], self.answers[: self.labels]):
                 station.receive(answers)
                 skipped[0] += 20

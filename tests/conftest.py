@@ -10,7 +10,7 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from testkit.support import ROOT, WILDSIFT, Mosquitto, missing, program
-from tests.memo import NETWORKS, embed_once
+from tests.memo import DETECTING, NETWORKS, embed_once
 from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.models.cache import ensure_model
@@ -27,6 +27,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def model_file():
+    ensure_model("detr-resnet-50")
     return ensure_model("inception-v3")
 
 
@@ -63,6 +64,12 @@ def remembering(memo, monkeypatch):
     plain, WILDSIFT[:] = WILDSIFT[:], [sys.executable, "-P", ROOT / "tests/memo.py", memo]
     yield
     WILDSIFT[:] = plain
+
+
+@pytest.fixture
+def detecting(remembering, monkeypatch):
+    """The person detector is the real one."""
+    monkeypatch.setenv(DETECTING, "1")
 
 
 @pytest.fixture(scope="session")

@@ -108,8 +108,9 @@ def test_a_station_runs_on(released, embedder):
     rig.now = json.loads(clock)[0]
     before, wanted = rig.contents(), rig.placed("quarantine")[0]
     assert rig.station.controls.discarding_paused
+    rig.work()  # Pictures that waited pass the person detector first, and go without a comparison.
     mail = rig.mail()
-    assert waiting <= {message.id for message in mail}
+    assert {id_ for id_ in waiting if "comparison" not in id_} <= {message.id for message in mail}
     (question,) = [message for message in mail if isinstance(message, Question)]
     new = rig.put_burst(101, True)
     rig.answer({question.frame: "animal"})

@@ -3,6 +3,7 @@
 import os
 
 from testkit.frames import burst, sha
+from testkit.people import NOBODY
 from wildsift.media.base import FunctionEmbedder
 from wildsift.mqtt.messages import Ack, Answer, parse_up
 from wildsift.station.db.status import read_status
@@ -15,11 +16,12 @@ _FEATURES = {}
 
 
 class Rig:
-    def __init__(self, root, embedder, sound_embedder=None, **flags):
+    def __init__(self, root, embedder, sound_embedder=None, detectors=NOBODY, **flags):
         self.folder, self.state = root / "camera", root / "state"
         self.folder.mkdir(exist_ok=True)
         self.embedder, self.sound_embedder, self.flags = embedder, sound_embedder, flags
         self.embedder_id = embedder.id
+        self.detectors = detectors
         self.now = 0.0
         self.embedded = 0
         self.store = None
@@ -38,7 +40,7 @@ class Rig:
             else {}
         )
         embedders |= {"sound": self.sound_embedder} if self.sound_embedder else {}
-        self.station = Station(self.settings, self.store, embedders, seed=0)
+        self.station = Station(self.settings, self.store, embedders, 0, self.detectors)
 
     def _embed(self, data):
         self.embedded += 1

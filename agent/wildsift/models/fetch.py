@@ -72,11 +72,13 @@ def _build(name: str, weights: Path, ranges: Ranges) -> bytes:
         return build_model(weights, ranges)
     from safetensors.numpy import load_file
 
+    from wildsift.models.detr import Detr
     from wildsift.models.dinov2 import Dinov2
     from wildsift.models.transformer import FloatGraph
 
     graph = FloatGraph()
-    {"dinov2-small": Dinov2}[name](load_file(weights), graph).write()
+    builder = Detr if name == "detr-resnet-50" else Dinov2
+    builder(load_file(weights), graph).write()
     return graph.to_bytes()
 
 

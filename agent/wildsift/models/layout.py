@@ -7,3 +7,6 @@ MAP_DEPTH = 64
 
 # DINOv2-small
 CROP_SIDE, PATCH_SIDE, CROP_DEPTH = 224, 14, 384
+
+# DETR. With sides of 32 n + 1, TFLite pads each strided layer just as PyTorch does.
+DETECTOR_SIZE = 385, 289

@@ -38,6 +38,12 @@ def open_interpreter(path: Path, content: bytes | None = None) -> Any:
     return interpreter
 
 
+def release_memory() -> None:
+    """After an interpreter is dropped: glibc would keep its memory for later use."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def _release_pages(path: Path) -> None:
     """XNNPACK has copied the weights, so the mapped file need not stay resident as well.
 

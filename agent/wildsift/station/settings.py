@@ -58,6 +58,7 @@ class StationSettings(Section):
     sound_recipe: str = "birdnet-v2.4"
     labels: SettingPath | None = None
     megabytes_per_day: Annotated[float, Field(ge=0.1)] | None = None
+    withhold_people: bool = True
     regions: dict[Name, list[Name]] = {}
     deployments: dict[Name, Deployment] = {}
     broker: BrokerSettings = BrokerSettings()

@@ -8,6 +8,7 @@ import numpy as np
 
 from wildsift.core.terms import DAY
 from wildsift.media.base import Embedders
+from wildsift.media.detector import Detectors
 from wildsift.mqtt.messages import Ack, Health, Json
 from wildsift.station.db.bursts import unsettle_all
 from wildsift.station.db.folders import folder_of
@@ -22,8 +23,10 @@ from wildsift.station.questions.labels_file import LabelsFile
 from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.questions.previews import Previews
 from wildsift.station.questions.selector import QuestionSelector
+from wildsift.station.scoring.checks import Checks, load_detectors
 from wildsift.station.scoring.learner import Learner
 from wildsift.station.scoring.model_cache import ModelCache
+from wildsift.station.scoring.screening import Screening
 from wildsift.station.scoring.verdicts import settle_bursts
 from wildsift.station.settings import StationSettings
 from wildsift.station.uplink.budget import Budget
@@ -43,7 +46,12 @@ class Station:
     """Joins ingest, scoring, questions, quarantine and reports, and runs them a step at a time."""
 
     def __init__(
-        self, settings: StationSettings, store: Store, embedders: Embedders, seed: int | None = None
+        self,
+        settings: StationSettings,
+        store: Store,
+        embedders: Embedders,
+        seed: int | None = None,
+        detectors: Detectors | None = None,
     ) -> None:
         self.settings, self.store = settings, store
         self.takes_frames = True  # Off while the state's disk is full.
@@ -56,7 +64,10 @@ class Station:
             self.budget = Budget(store)
             self.learners = ModelCache(store, settings.regions, self._fit, self._is_watched)
             self._previews = previews = Previews(store, folders)
-            gate = Gate(store, previews)
+            detectors = load_detectors(settings) if detectors is None else detectors
+            checks = Checks(store, folders, detectors, settings.withhold_people)
+            self._screening = Screening(store, checks, self.learners.mark_changed)
+            gate = Gate(store, previews, self._screening)
             expire_days = settings.questions.expire_days
             self._open_questions = OpenQuestions(store, gate, expire_days, self.learners.suggest)
             rng = np.random.default_rng(seed)
@@ -100,6 +111,7 @@ class Station:
             busy |= self._ask(backlog)
             busy |= not backlog and self._previews.save_preview()
             busy |= settle_bursts(store, discard.keep_whole_bursts)
+            busy |= not backlog and self._screening.screen(SLICE_S)
         if self._labels:  # As late as can be before anything is deleted.
             busy |= self._labels.refresh()
         acts = not held_back(self.settings, self.controls)
@@ -112,6 +124,7 @@ class Station:
             busy |= self._reports.post_records()
             self._warn_of_returns()
             store.remember("alerts", list(store.alerts.values()))
+        self._screening.checks.rest()
         return backlog or busy
 
     def receive(self, messages: Iterable[Json]) -> Ack:

@@ -119,13 +119,14 @@ class _Season:
                 "camera_per_subfolder": True,
                 "recorders": [],
                 "labels": None,
+                "withhold_people": False,  # Nothing leaves, so no detector need run.
                 "scan_seconds": np.inf,  # Each file is announced instead.
                 "discard": settings.discard.model_copy(update=harmless),
             }
         )
         self.store = Store(settings.state, settings.name, lambda: self._now)
         skip_syncing(self.store)
-        self._station = Station(settings, self.store, {"picture": embedder}, seed)
+        self._station = Station(settings, self.store, {"picture": embedder}, seed, detectors={})
         (self._folder,) = self._station.folders.values()
         self._delivered = 0
 

@@ -22,12 +22,13 @@ class Draw(Protocol):
     discarded_bursts: int
     longest_burst: int
     burst: int
-    label: Label | None
+    label: Label | None  # A withheld frame cannot be asked about, and counts as a person.
 
 
 def draws(store: Store, camera: str, light: Light | None) -> list[Draw]:
     return store.rows(
-        "SELECT audits.*, iif(list = 'bursts', bursts, discards) AS population, label, burst"
+        "SELECT audits.*, iif(list = 'bursts', bursts, discards) AS population, burst,"
+        " coalesce(label, iif(withheld, 'person', NULL)) AS label"
         " FROM audits CROSS JOIN frames USING (n) LEFT JOIN labels ON frame = id"
         " WHERE audits.camera = ? AND audits.light = ? ORDER BY turn",
         *(camera, light),

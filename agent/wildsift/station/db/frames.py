@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from wildsift.core.terms import Light, Medium, Place, TimeSource, Verdict
+from wildsift.core.terms import Detected, Light, Medium, Place, TimeSource, Verdict
 from wildsift.station.db.files import File
 from wildsift.station.db.store import Store
 
@@ -38,6 +38,10 @@ class Frame(Protocol):
     looks_empty: bool
     opinion: str
     detections: str | None
+    checked: str | None
+    sighted: str | None
+    detected: Detected | None
+    withheld: bool
     pinned: bool
     verdict: Verdict
     reason: str

@@ -7,9 +7,10 @@ from wildsift.mqtt.messages import Answer
 from wildsift.mqtt.precedence import supersedes
 from wildsift.station.db.store import Store, calendar_time
 
-# Frames that may not be shown: a person has been named in their burst.
+# Frames that may not be shown: a detector saw a person, or a label names one in their burst.
 WITH_PERSON = (
-    "burst IN (SELECT burst FROM labels CROSS JOIN frames ON id = frame WHERE label = 'person')"
+    "(withheld OR burst IN"
+    " (SELECT burst FROM labels CROSS JOIN frames ON id = frame WHERE label = 'person'))"
 )
 
 

@@ -55,6 +55,8 @@ def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) ->
             "model": frame.model or "",
             "p_animal": frame.p_animal and round(frame.p_animal, 4),
             "detections": json.loads(frame.detections or "{}"),
+            "detected": frame.detected,
+            "withheld": frame.withheld,
             "restored": bool(frame.pinned),
             "revision": frame.revision or (0 if frame.labelled_on else None),
             "species": json.loads(frame.species or "[]"),

@@ -240,6 +240,16 @@ ALTER TABLE frames ADD COLUMN clip TEXT;  -- A core.clips.Clip, as JSON.
 CREATE TABLE clip_samples (n INTEGER NOT NULL, at_s REAL NOT NULL, sight BLOB NOT NULL,
     PRIMARY KEY (n, at_s));
 DELETE FROM files WHERE camera IS NULL;  -- Format 1 passed over clips. The next scan finds them.
+
+ALTER TABLE frames ADD COLUMN checked TEXT;  -- All that a detector saw, once it has looked.
+ALTER TABLE frames ADD COLUMN sighted TEXT;  -- Those boxes that are people or new vehicles.
+ALTER TABLE frames ADD COLUMN detected TEXT;
+ALTER TABLE frames ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX frames_checked ON frames (camera, seconds) WHERE checked NOTNULL;
+CREATE INDEX frames_sighted ON frames (camera, seconds) WHERE sighted NOTNULL;
+CREATE TABLE unscreened (burst INTEGER PRIMARY KEY);  -- Bursts that the detector may have to see.
+CREATE TRIGGER burst_settled AFTER DELETE ON unsettled
+BEGIN INSERT OR IGNORE INTO unscreened VALUES (old.burst); END;
 """
 
 MIGRATIONS = [_FIRST + OUTBOX, _SECOND]

@@ -167,5 +167,7 @@ def _prune(store: Store, camera: str) -> None:
         store.db.executemany("DELETE FROM vectors WHERE n = ?", map(tuple, old))
         # Segments without detections go too, but for the first, which stands for its file.
         store.db.executemany(
-            "DELETE FROM frames WHERE n = ? AND start_s > 0 AND detections IS NULL", map(tuple, old)
+            "DELETE FROM frames WHERE n = ? AND start_s > 0 AND detections IS NULL"
+            " AND detected IS NULL AND NOT withheld",
+            map(tuple, old),
         )

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from wildsift.core.terms import DAY
+from wildsift.core.terms import DAY, Medium
 from wildsift.mqtt.messages import Question, new_id
 from wildsift.station.db import frames, questions
 from wildsift.station.db.frames import Frame
@@ -26,6 +26,9 @@ class OpenQuestions:
         self._gate = gate
         self._lifetime = expire_days * DAY
         self._suggest = suggest
+
+    def can_ask(self, medium: Medium) -> bool:
+        return not self._gate.is_shut(medium)
 
     def ask(self, n: int, value: float, recheck: int | None = None) -> bool:
         """False if the frame cannot or may not be shown."""

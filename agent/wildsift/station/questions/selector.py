@@ -84,7 +84,8 @@ class QuestionSelector:
         return questions.count(self._store, camera, light, now - DAY, now - PATIENCE_S)
 
     def _room(self, camera: str, light: Light | None, per_day: int) -> int:
-        if not has_room_to_spare(self._store):
+        medium = self._learners.of(camera, light).scope.medium
+        if not has_room_to_spare(self._store) or not self._open_questions.can_ask(medium):
             return 0
         counts = self._counts(camera, light)
         open_room = self._settings.questions.max_open - counts.open

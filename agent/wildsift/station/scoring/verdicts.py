@@ -1,6 +1,7 @@
 """Turns the model's assessments and people's labels into verdicts, a burst at a time."""
 
 from wildsift.core.clips import parse_clip
+from wildsift.core.people import SHOWS
 from wildsift.learning.empties.verdict import Assessment, Case, Opinion, settle
 from wildsift.media.registry import MEDIA
 from wildsift.station.db import bursts
@@ -31,6 +32,7 @@ def _case(frame: Member, restored: bool) -> Case:
         frame.flaw: frame.flaw,
         RESTORED: restored,
         "its tags were edited": frame.content,
+        SHOWS.format(frame.detected or "person"): frame.detected or frame.withheld,
         "has an open question": frame.asked,
         "not scored yet": frame.model is None,
     }

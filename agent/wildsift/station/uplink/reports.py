@@ -75,5 +75,5 @@ class Reports:
 
 
 def _worth_reporting(frame: LabelledFrame) -> bool:
-    facts = frame.detections, frame.species, frame.flaw
-    return MEDIA[frame.medium].reports_every_frame or facts != (None, None, None)
+    facts = frame.detections, frame.species, frame.flaw, frame.detected
+    return MEDIA[frame.medium].reports_every_frame or any(fact is not None for fact in facts)

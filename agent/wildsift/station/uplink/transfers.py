@@ -26,17 +26,18 @@ class Transfers:
             here = [frame for frame in here if not is_clip(readable(frame.path))]
             if not here:
                 return "A whole clip stays on the station: not all of it is checked for people."
-        allowed = list(filter(self._gate.allows, here))
-        for frame in allowed:
-            previews.add_transfer(self._store, frame.n, fetch.original)
-        if allowed:
+        refusals = [self._refusal(frame, fetch.original) for frame in here]
+        for frame, refusal in zip(here, refusals, strict=True):
+            if not refusal:
+                previews.add_transfer(self._store, frame.n, fetch.original)
+        if None in refusals:
             return None
-        return "That burst shows a person." if here else "The station does not have that picture."
+        return refusals[0] if here else "The station does not have that picture."
 
     def feed(self) -> bool:
         """False if nothing waits, or the hub has yet to acknowledge earlier pieces."""
         store = self._store
-        if not (transfer := previews.next_transfer(store)):
+        if not (transfer := previews.next_transfer(store)) or self._gate.is_shut(transfer.medium):
             return False
         if (
             reports.waiting(store, Rank.ORIGINAL if transfer.original else Rank.PREVIEW)
@@ -47,12 +48,23 @@ class Transfers:
             posted = self._gate.post_original(transfer, transfer.sent, _WINDOW)
         else:
             posted = self._gate.post_preview(transfer)
-        if not posted and self._gate.allows(transfer):
+        if not posted and self._gate.is_shut(transfer.medium):
+            return False
+        if not posted and not self._refusal(transfer, transfer.original):
             store.record_problem(f"Cannot send {readable(transfer.path)}: it is out of reach.")
         sent = transfer.sent + posted * CHUNK_BYTES
         unfinished = transfer.original and posted and sent < transfer.size
         previews.advance_transfer(store, transfer, sent if unfinished else None)
         return True
+
+    def _refusal(self, frame: Frame, original: bool) -> str | None:
+        if self._gate.refuses(frame):
+            return "That burst shows a person."
+        if self._gate.is_shut(frame.medium):
+            return "The station cannot check it for people. See its alerts."
+        if original and not self._gate.vouches_for(frame):
+            return "That file is damaged or holds more than a picture, so people may hide in it."
+        return None
 
     def _has(self, frame: Frame, original: bool) -> bool:
         here = frame.place in ("folder", "quarantine")

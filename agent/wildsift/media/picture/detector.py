@@ -1,0 +1,112 @@
+"""People and vehicles in a picture, by DETR."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from wildsift.core.boxes import Box, Category
+from wildsift.core.errors import WildsiftError
+from wildsift.core.people import FAINT
+from wildsift.media.base import Original
+from wildsift.media.detector import Detections, Detector, DetectorError
+from wildsift.media.picture.decode import decode
+from wildsift.media.picture.layers import Floats
+from wildsift.media.picture.medium import read_pictures
+from wildsift.media.picture.resize import Pixels
+from wildsift.models.cache import ensure_model
+from wildsift.models.layout import DETECTOR_SIZE
+from wildsift.models.recipe import load_recipe
+from wildsift.models.runtime import open_interpreter, release_memory
+
+RECIPE = "detr-resnet-50"
+
+_REVISION = 1  # Counts the changes outside the model file that alter detections.
+_DETAIL = 256  # Pixels each way that a scaled decode must leave.
+# COCO's classes. Its vehicles are bicycle, car, motorcycle, bus and truck.
+_CLASSES: dict[Category, list[int]] = {"person": [1], "vehicle": [2, 3, 4, 6, 8]}
+_DOUBT = 0.5, 0.95  # A person with a confidence between these gets a closer look.
+_MARGIN, _CLOSEST = 2.5, 0.4  # Of that look: in lengths of the box, and as a share of the frame.
+_MAX_BOXES = 30  # Of each category.
+
+
+class PersonDetector(Detector):
+    """`model` is the user's Inception file, if any, beside which the detector's file lies."""
+
+    def __init__(self, model: Path | None = None) -> None:
+        self.id = f"{RECIPE}-{load_recipe(RECIPE).edition}-{_REVISION}"
+        self._model = model
+        self._path: Path | None = None
+        self._interpreter: Any = None
+
+    def prepare(self) -> None:
+        try:
+            self._path = ensure_model(RECIPE)
+        except (WildsiftError, OSError) as error:
+            raise DetectorError(f"The person detector is missing. {error}") from error
+
+    def detect(self, source: Original | bytes) -> Detections:
+        pictures = [source] if isinstance(source, bytes) else read_pictures(source)
+        return list(map(self._find, pictures))
+
+    def unload(self) -> None:
+        if self._interpreter:
+            self._interpreter = None
+            release_memory()
+
+    def run(self, pixels: Pixels) -> tuple[Floats, Floats]:
+        """For each query, the probability of each class, and its box's centre and size."""
+        if not self._path:
+            self.prepare()
+        assert self._path
+        try:
+            network = self._interpreter = self._interpreter or open_interpreter(self._path)
+            network.set_tensor(network.get_input_details()[0]["index"], np.float32(pixels[None]))
+            network.invoke()
+            logits, boxes = (network.get_tensor(o["index"]) for o in network.get_output_details())
+            odds = np.exp(np.asarray_chkfinite(logits) - logits.max(axis=1, keepdims=True))
+        except (WildsiftError, ValueError, RuntimeError, MemoryError) as error:
+            raise DetectorError(f"The person detector has failed. {error}") from error
+        return odds / odds.sum(axis=1, keepdims=True), 1 / (1 + np.exp(-boxes))
+
+    def _find(self, data: bytes) -> list[Box]:
+        boxes = boxes_in(*self.run(detector_pixels(decode(data, _DETAIL).image)))
+        for at, box in enumerate(boxes[:2]):
+            if box.category == "person" and _DOUBT[0] <= box.confidence < _DOUBT[1]:
+                mean = (box.confidence + self._look_closer(data, box)) / 2
+                boxes[at] = box._replace(confidence=round(mean, 3))
+        return boxes
+
+    def _look_closer(self, data: bytes, box: Box) -> float:
+        """Enlarged and mirrored, a distant person gains confidence, and most animals lose it."""
+        x, y, width, height, *_ = box
+        side = min(max(_MARGIN * max(width, height), _CLOSEST), 1)
+        left, top = (
+            min(max(mid - side / 2, 0), 1 - side) for mid in (x + width / 2, y + height / 2)
+        )
+        image = decode(data, 2 * _DETAIL).image
+        pixels = detector_pixels(image, (left, top, left + side, top + side))[:, ::-1]
+        there = Box(1 - (x + width - left) / side, (y - top) / side, width / side, height / side)
+        people = (one for one in boxes_in(*self.run(pixels)) if one.category == "person")
+        return max((one.confidence for one in people if one.overlap(there) > 0.1), default=0)
+
+
+def detector_pixels(image: Image.Image, corners: Sequence[float] = (0, 0, 1, 1)) -> Pixels:
+    """`corners` are left, top, right and bottom, in shares of the frame."""
+    window = tuple(np.clip(corners, 0, 1) * (image.size * 2))
+    return np.asarray(image.resize(DETECTOR_SIZE, Image.Resampling.BICUBIC, window))
+
+
+def boxes_in(probabilities: Floats, places: Floats) -> list[Box]:
+    """Faint ones too, since they tell what is always there. The likeliest of a category first."""
+    centres, sizes = places[:, :2].astype(float), places[:, 2:]
+    starts, ends = (centres - sizes / 2).clip(0, 1), (centres + sizes / 2).clip(0, 1)
+    boxes = []
+    for category, classes in _CLASSES.items():
+        scores = probabilities[:, classes].sum(axis=1, dtype=float).round(3).clip(0, 1)
+        for query in np.argsort(-scores)[: min((scores >= FAINT).sum(), _MAX_BOXES)]:
+            x, y, width, height = np.r_[starts[query], (ends - starts)[query]].round(4).tolist()
+            boxes.append(Box(x, y, width, height, category, float(scores[query])))
+    return boxes
