@@ -14,7 +14,6 @@ from wildsift.media.picture.exif import capture_time, reconyx_time
 from wildsift.media.sound.decode import duration, read_blocks, read_span
 from wildsift.media.sound.headers import start_time
 from wildsift.media.times import time_in_name
-from wildsift.system.folders import media_files
 
 
 def told(found):
@@ -56,7 +55,7 @@ def test_stamps_in_names(name, expected):
 
 def picture(path, **tags):
     exif = Image.Exif()
-    exif.get_ifd(IFD.Exif).update({Base[name]: value for name, value in tags.items()})
+    exif[IFD.Exif] = {Base[name]: value for name, value in tags.items()}
     Image.new("RGB", (8, 8)).save(path, exif=exif)
     os.utime(path, (1e9, 1e9))
     return path
@@ -96,7 +95,7 @@ def test_reconyx_maker_notes(tmp_path, note):
 
 def test_real_maker_notes_agree_with_their_exif(data):
     pairs = []
-    for path in media_files(data / "cameras"):
+    for path in (data / "cameras").glob("*-reconyx-*"):
         with Image.open(path) as image:
             if noted := reconyx_time(image.getexif().get_ifd(IFD.Exif).get(Base.MakerNote)):
                 pairs.append((noted, capture_time(path).taken))

@@ -52,6 +52,10 @@ def test_file_times_make_no_burst_and_other_files_are_counted(rig):
     assert (status["file_times"], status["unread"]) == (2, {".cr2": 1, "@eaDir folder": 1})
     for text in (said, wildsift("status", "--state", rig.state).stdout):
         assert ".cr2: 1" in text
+    rig.put("b.NEF", b"raw")  # Between two scans.
+    rig.station.intake.hints.add(*rig.station.folders.values(), b"b.NEF")
+    rig.work(1)
+    assert rig.status()["unread"][".nef"] == 1
 
 
 @pytest.mark.parametrize("how", ["in place", "renamed", "from format 1"])

@@ -34,9 +34,9 @@ def is_skipped(name: str) -> bool:
 class Unread(Counter[str]):
     """What a folder holds besides the files that are read, by kind."""
 
-    def add_file(self, name: str) -> None:
+    def add_file(self, name: str, count: int = 1) -> None:
         suffix = readable(os.path.splitext(name)[1].lower())
-        self[suffix if 1 < len(suffix) <= 12 else "other"] += 1
+        self[suffix if 1 < len(suffix) <= 12 else "other"] += count
 
     def add_skipped(self, entry: os.DirEntry[str]) -> None:
         if entry.name.lower() in _SYSTEM_FOLDERS:

@@ -189,7 +189,14 @@ class Intake:
 
     def _examine(self, folder: Folder, relative: bytes) -> None:
         with contextlib.suppress(OSError):
-            self._update(folder, relative, self._status(folder, relative))
+            was_there = bool(files.stamp_at(self._store, folder.id, relative))
+            change = (
+                bool(self._update(folder, relative, self._status(folder, relative))) - was_there
+            )
+            if change and not is_medium(name := os.fsdecode(relative), folder.medium):
+                unread = self._unread.get(folder.id, Unread())
+                unread.add_file(name, change)
+                self._note_unread(folder, unread)
 
     @staticmethod
     def _status(folder: Folder, relative: bytes) -> os.stat_result | None:
