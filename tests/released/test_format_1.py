@@ -117,7 +117,7 @@ def test_a_station_runs_on(released, embedder):
     rig.station.receive([Restore(frame=wanted["id"])])
     rig.catch_up()
     status = rig.status()
-    assert status["frames"] == COUNTS["frames"] + len(new)
+    assert status["frames"] == COUNTS["frames"] + len(new) + 1  # And a clip, which 0.1.0 left out.
     assert status["labels"] == COUNTS["labels"] + 1
     assert all(rig.frame(frame)["p_animal"] is not None for frame in new)
     assert rig.contents() == sorted([*before, *new])

@@ -244,7 +244,7 @@ def test_a_restore_waits_while_another_card_is_in(trained, tmp_path):
     rig = discarding(trained)
     frame = unlabelled_discard(rig)
     rig.folder.rename(tmp_path / "card")
-    rig.put("other.avi", b"video")
+    rig.put("other.txt", b"notes")
     rig.station.receive([Restore(frame=frame["id"])])
     rig.catch_up()
     shutil.rmtree(rig.folder)

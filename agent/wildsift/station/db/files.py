@@ -10,6 +10,8 @@ from wildsift.core.terms import TimeSource
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.store import Store
 
+_Stamp = tuple[int, int, float, int | None, str | None]
+
 
 class File(Protocol):
     """A file of another kind than its folder's has no camera and no times, and never waits."""
@@ -47,10 +49,10 @@ def remove(store: Store, file: int) -> None:
     store.write("DELETE FROM files WHERE id = ?", file)
 
 
-def stamp_at(store: Store, folder: int, path: bytes) -> tuple[int, int, float, int | None] | None:
-    """A file's id, size, mtime and frame. A scan asks this of every file."""
-    query = "SELECT id, size, mtime, frame FROM files WHERE folder = ? AND path = ?"
-    row: tuple[int, int, float, int | None] | None = store.row(query, folder, path)
+def stamp_at(store: Store, folder: int, path: bytes) -> _Stamp | None:
+    """A file's id, size, mtime, frame and camera. A scan asks this of every file."""
+    query = "SELECT id, size, mtime, frame, camera FROM files WHERE folder = ? AND path = ?"
+    row: _Stamp | None = store.row(query, folder, path)
     return row
 
 

@@ -239,7 +239,6 @@ ALTER TABLE frames ADD COLUMN clip TEXT;  -- A core.clips.Clip, as JSON.
 -- The features of a clip's samples, until its burst is over.
 CREATE TABLE clip_samples (n INTEGER NOT NULL, at_s REAL NOT NULL, sight BLOB NOT NULL,
     PRIMARY KEY (n, at_s));
-DELETE FROM files WHERE camera IS NULL;  -- Format 1 passed over clips. The next scan finds them.
 
 ALTER TABLE frames ADD COLUMN checked TEXT;  -- All that a detector saw, once it has looked.
 ALTER TABLE frames ADD COLUMN sighted TEXT;  -- Those boxes that are people or new vehicles.

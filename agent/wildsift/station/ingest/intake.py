@@ -212,8 +212,10 @@ class Intake:
         """Record a file as it is now, and return its row's id."""
         store = self._store
         if old := files.stamp_at(store, folder.id, relative):
-            file, size, mtime, frame = old
-            if status and (size, mtime) == stamp(status):
+            file, size, mtime, frame, camera = old
+            # Version 0.1.0 passed over clips.
+            passed_over = not camera and is_medium(os.fsdecode(relative), folder.medium)
+            if status and (size, mtime) == stamp(status) and not passed_over:
                 return file
             files.remove(store, file)
             if frame:
