@@ -19,7 +19,7 @@ from wildsift.learning.empties.verdict import Assessment, Case, settle
 from wildsift.offline.classify import Classified, file_time_summary, record_of
 from wildsift.offline.pictures import Frame, embed_folder
 from wildsift.station.settings import StationSettings
-from wildsift.system.folders import QUARANTINE, camera_of, media_files, readable
+from wildsift.system.folders import QUARANTINE, camera_of, media_files, readable, unread_summary
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,8 @@ def _check(
     """Refuse a mistake before the long work starts."""
     files = set(media_files(folder))
     if not files:
-        raise WildsiftError(f"There are no pictures or clips in {folder}. Check the path.")
+        cure = " ".join(unread_summary(folder, "picture")) or "Check the path."
+        raise WildsiftError(f"There are no pictures or clips in {folder}. {cure}")
     files |= {label.file for label in labels if _in_quarantine(label.file, folder)}
     if strays := [label for label in labels if label.file not in files and not label.frame]:
         where = f"row {strays[0].row} names {strays[0].file}"
