@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.formats.validators import read_csv, valid_camtrap, valid_coco, valid_megadetector
+from wildsift.core.clips import Clip
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Deployment, Record
 from wildsift.formats.read.project import Project
@@ -100,6 +101,19 @@ def test_csv_says_what_each_frame_shows_and_who_decided(export):
     assert (rows[0]["decider"], rows[-1]["decider"]) == ("wildsift m1", "'@ranger")
     assert (rows[0]["file"], rows[0]["place"]) == ("'=1+1.jpg", "'=Clairière")
     assert rows[0]["latitude"] == "-33.9"
+
+
+def test_a_clip_is_exported_as_a_video(export, data):
+    clip = Clip(seconds=10, frame_rate=30, samples_s=(2.5, 0, 9.9), closely_sampled=True)
+    records = [
+        record("a.MP4", 1, p_animal=0.9, clip=clip),
+        record("b.avi", 2, verdict="unreadable", reason="cut off"),
+    ]
+    whole, broken = valid_megadetector(export("megadetector", records, "md.json"))["images"]
+    assert (whole["frames_processed"], whole["detections"][0]["frame_number"]) == ([0, 75, 297], 75)
+    assert broken["failure"] == "cut off"
+    media = valid_camtrap(export("camtrap-dp", records), data)[2]
+    assert [row["fileMediatype"] for row in media] == ["video/mp4", "video/x-msvideo"]
 
 
 def test_csv_has_a_row_for_each_detection_in_sound(export):

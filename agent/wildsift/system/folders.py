@@ -10,9 +10,16 @@ from wildsift.core.terms import Medium
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".mpo", ".png"})
 SOUND_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".mp3"})
-CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".asf", ".wmv"})
+CLIP_TYPES = {
+    ".mp4": "video/mp4",
+    ".m4v": "video/mp4",
+    ".mov": "video/quicktime",
+    ".avi": "video/x-msvideo",
+    ".asf": "video/x-ms-asf",
+    ".wmv": "video/x-ms-wmv",
+}
 SUFFIXES: dict[Medium, frozenset[str]] = {
-    "picture": PICTURE_SUFFIXES | CLIP_SUFFIXES,
+    "picture": PICTURE_SUFFIXES | frozenset(CLIP_TYPES),
     "sound": SOUND_SUFFIXES,
 }
 
@@ -65,7 +72,7 @@ def is_medium(name: str, medium: Medium) -> bool:
 
 
 def is_clip(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in CLIP_SUFFIXES
+    return os.path.splitext(name)[1].lower() in CLIP_TYPES
 
 
 def walk(

@@ -17,10 +17,12 @@ from wildsift.core.sightings import UNNAMED, condense, sightings_of
 from wildsift.core.words import some
 from wildsift.formats.write.dataset import Dataset, Entry
 from wildsift.formats.write.jsonfile import write_json
+from wildsift.system.folders import CLIP_TYPES
 from wildsift.system.tables import write_csv
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 DESCRIPTOR = "datapackage.json"
+_TYPES = CLIP_TYPES | {".png": "image/png"}
 
 # Validators want every column, also the empty ones.
 COLUMNS = {
@@ -163,7 +165,7 @@ def _media(dataset: Dataset) -> Iterator[Row]:
             "filePath": _allowed_path(entry.path),
             "filePublic": "false",
             "fileName": name,
-            "fileMediatype": "image/png" if name.lower().endswith(".png") else "image/jpeg",
+            "fileMediatype": _TYPES.get(posixpath.splitext(name)[1].lower(), "image/jpeg"),
             "mediaComments": "; ".join(comments),
         }
 

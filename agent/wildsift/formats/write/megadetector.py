@@ -1,11 +1,14 @@
 """MegaDetector's output format 1.6, which Timelapse opens."""
 
 from pathlib import Path
+from typing import Any
 
 from wildsift import __version__
 from wildsift.core.finding import LIKELY
+from wildsift.core.records import Record
 from wildsift.formats.write.dataset import Dataset, Entry
 from wildsift.formats.write.jsonfile import write_json
+from wildsift.system.folders import is_clip
 
 CATEGORIES = {"animal": "1", "person": "2", "vehicle": "3"}
 WHOLE_FRAME = [0.0, 0.0, 1.0, 1.0]  # The format has no detection without a box.
@@ -25,7 +28,21 @@ def write_megadetector(dataset: Dataset, out: Path) -> None:
     }
     if species:
         document["classification_categories"] = {number: name for name, number in species.items()}
-    write_json(out, document | {"images": (_image(entry, species) for entry in dataset)})
+    images = (_as_video(_image(entry, species), entry.record) for entry in dataset)
+    write_json(out, document | {"images": images})
+
+
+def _as_video(image: dict[str, Any], record: Record) -> dict[str, Any]:
+    """A clip's detections are those of its likeliest sample."""
+    if clip := record.clip:
+        numbers = [round(at_s * clip.frame_rate) for at_s in clip.samples_s]
+        for detection in image["detections"] or ():
+            detection["frame_number"] = numbers[0]
+        return image | {"frame_rate": clip.frame_rate, "frames_processed": sorted(numbers)}
+    if is_clip(record.file):  # The format gives a video without a frame rate no detections.
+        failure = {"failure": record.reason or "unreadable", "detections": None}
+        return image | failure | {"frame_rate": -1, "frames_processed": []}
+    return image
 
 
 def _image(entry: Entry, species: dict[str, str]) -> dict[str, object]:
