@@ -10,8 +10,12 @@ from PIL import Image
 
 from testkit.clips import held, pixels_of, write_clip
 from testkit.frames import burst, sha
+from tests.station.rig import Rig
+from wildsift.core.boxes import Box
 from wildsift.core.terms import DAY
+from wildsift.hub.db.media import content_type
 from wildsift.learning.empties.verdict import TOO_BUSY
+from wildsift.media.picture.detector import PersonDetector
 from wildsift.media.video.sampler import Sampler
 from wildsift.mqtt.messages import Chunk, Fetch, Media, Question
 from wildsift.offline.classify.pictures import classify_pictures
@@ -78,6 +82,39 @@ def test_a_question_shows_frames_and_the_file_stays(rig):
         assert "stays on the station" in ack.refused["whole"]
     rig.work()
     assert not rig.mail(Chunk)
+
+
+def test_a_whole_clip_is_sent_on_request_where_people_are_not_withheld(rig, monkeypatch):
+    monkeypatch.setattr("wildsift.station.uplink.transfers._WINDOW", 2)
+    rig.restart(withhold_people=False)
+    clip = film(rig, "a.avi", 1, animal=True, codec="mjpeg")
+    rig.catch_up()
+    assert not rig.mail(Chunk)
+    rig.station.receive([Fetch(frames=[clip], original=True)])
+    chunks = []
+    while rig.work() or (more := rig.mail(Chunk)):
+        chunks += more
+    assert len(chunks) > 2
+    assert sha(whole := b"".join(chunk.payload for chunk in chunks)) == clip
+    assert content_type("original", whole) == "video/x-msvideo"
+
+
+def test_a_person_in_any_sample_withholds_the_clip(tmp_path, embedder, monkeypatch):
+    def find(_, picture):
+        return [Box(0.1, 0.1, 0.1, 0.4, "person", 0.99)] * int(pixels_of(picture)[9, 9].max() < 30)
+
+    monkeypatch.setattr(PersonDetector, "prepare", lambda _: None)
+    monkeypatch.setattr(PersonDetector, "_find", find)
+    rig = Rig(tmp_path, embedder, detectors={"picture": PersonDetector()})
+    frames = [frame.copy() for frame in held(one.data for one in burst(1, True))]
+    frames[0][:40, :40] = frames[1][:40, :40] = 0
+    clip = sha(write_clip(rig.folder / "a.mp4", frames).read_bytes())
+    rig.catch_up()
+    rig.station.receive([Fetch(frames=[clip])])
+    rig.work()
+    (record,) = read_records(rig.state)
+    assert record.withheld and record.clip.samples_s[0] > 0
+    assert not rig.mail(Media | Question)
 
 
 def test_a_clip_joins_a_photo_that_was_set_aside_while_it_was_filmed(trained):

@@ -28,6 +28,7 @@ from wildsift.core.terms import Detected, Label, Light, Medium
 MAX_MESSAGE_BYTES = 32_000
 MAX_PAYLOAD_BYTES = 31_000  # Leaves room for the topic and header.
 MAX_FRAMES_A_MESSAGE = 400
+MAX_ORIGINAL_BYTES = 100_000_000
 
 Part = Literal["preview", "crop", "comparison", "clip"]
 Serial = Annotated[int, Field(ge=0, lt=2**62)]  # Leaves room to count on.

@@ -8,16 +8,19 @@ from wildsift.core.errors import WildsiftError
 from wildsift.hub.db import privacy, questions, stations
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
-from wildsift.mqtt.messages import Chunk, Media
-
-MAX_ORIGINAL_BYTES = 100_000_000
+from wildsift.mqtt.messages import MAX_ORIGINAL_BYTES, Chunk, Media
 
 _JPEG = {"image/jpeg": rb"\xff\xd8\xff"}
+_VIDEO = {
+    "video/mp4": rb"(?s)....(ftyp|moov|mdat|wide|free|skip)",  # MOV too.
+    "video/x-msvideo": rb"(?s)RIFF....AVI ",
+    "video/x-ms-asf": rb"\x30\x26\xb2\x75",
+}
 _SIGNATURES = {
     "preview": _JPEG,
     "crop": _JPEG,
     "comparison": _JPEG,
-    "original": _JPEG | {"image/png": rb"\x89PNG\r\n\x1a\n"},
+    "original": _JPEG | {"image/png": rb"\x89PNG\r\n\x1a\n"} | _VIDEO,
     "clip": {"audio/ogg": rb"OggS"},
 }
 

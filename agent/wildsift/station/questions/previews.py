@@ -1,5 +1,6 @@
 """What a person gets to see or hear of a frame."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from wildsift.station.db.folders import Folder
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.frames import DRAFT_S, original_of
+from wildsift.system.folders import is_clip
 
 
 class Previews:
@@ -54,11 +56,18 @@ class Previews:
         self._save(frame, parts)
         return parts, (other or frame).id if "comparison" in parts else None
 
-    def original(self, frame: Frame) -> bytes:
-        """Empty if the file is out of reach, or a clip."""
+    def original(self, frame: Frame, start: int, length: int) -> tuple[bytes, int]:
+        """A piece of the file, and its whole size. Empty if the file is out of reach."""
         with suppress(OSError, UnreadableError):
-            return b"" if frame.clip else read_original(original_of(frame, self._folders))
-        return b""
+            original = original_of(frame, self._folders)
+            if not is_clip(original.path.name):
+                data = read_original(original)
+                return data[start : start + length], len(data)
+            with original.path.open("rb") as file:  # Too long to hash each time. The hub does.
+                if file.seek(0, os.SEEK_END) == frame.size:
+                    file.seek(start)
+                    return file.read(length), frame.size
+        return b"", 0
 
     def save_preview(self) -> bool:
         """Save that of one labelled frame. False if all have theirs."""

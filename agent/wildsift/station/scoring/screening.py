@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 
 from wildsift.core.bursts import MAX_SPAN_S
+from wildsift.core.clips import parse_clip
 from wildsift.core.people import ADJOINING_S, Scene, Span, adjoins, bears_on, detected_in, has_trace
 from wildsift.core.terms import Detected, Light
 from wildsift.station.db import frames, people, previews, questions
@@ -163,5 +164,7 @@ class Screening:
 
 def _span(burst: Sequence[Frame]) -> Span | None:
     """None without true capture times."""
-    times = [frame.seconds for frame in burst if frame.time_source != "file"]
+    timed = [frame for frame in burst if frame.time_source != "file"]
+    times = [frame.seconds for frame in timed]
+    times += [frame.seconds + clip.seconds for frame in timed if (clip := parse_clip(frame.clip))]
     return (min(times), max(times)) if times else None

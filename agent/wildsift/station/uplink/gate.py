@@ -56,18 +56,18 @@ class Gate:
 
     def post_original(self, frame: Frame, start: int, chunks: int) -> int:
         """Up to so many chunks from this byte on. Returns how many it posted."""
-        data = (
-            self._source.original(frame) if self.vouches_for(frame) and self.allows(frame) else b""
-        )
-        offsets = range(start, len(data), CHUNK_BYTES)[:chunks]
+        if not (self.vouches_for(frame) and self.allows(frame)):
+            return 0
+        data, total = self._source.original(frame, start, chunks * CHUNK_BYTES)
+        offsets = range(0, len(data), CHUNK_BYTES)
         for offset in offsets:
-            chunk = Chunk(frame.id, offset, len(data), data[offset : offset + CHUNK_BYTES])
+            chunk = Chunk(frame.id, start + offset, total, data[offset : offset + CHUNK_BYTES])
             self._store.post(chunk, Rank.ORIGINAL)
         return len(offsets)
 
     def vouches_for(self, original: Frame) -> bool:
-        """A file with a flaw may hold more than the detector sees, such as a second picture."""
-        return not (original.flaw and self._screening.withholds)
+        """A clip holds more than the detector sees, and so may a file with a flaw."""
+        return not ((original.clip or original.flaw) and self._screening.withholds)
 
     def withdraw_parts(self, frame: Frame) -> None:
         ids = [Media(frame.id, part, b"").id for part in get_args(Part)]

@@ -1,7 +1,7 @@
 """Previews and originals that the hub has asked for."""
 
 from wildsift.media.registry import MEDIA
-from wildsift.mqtt.messages import Fetch
+from wildsift.mqtt.messages import MAX_ORIGINAL_BYTES, Fetch
 from wildsift.station.db import frames, previews, reports
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Rank, Store
@@ -22,10 +22,6 @@ class Transfers:
         """Queue what the station has of it and may send. If that is nothing, say why."""
         known = filter(None, (frames.find(self._store, frame) for frame in fetch.frames))
         here = [frame for frame in known if self._has(frame, fetch.original)]
-        if fetch.original and here:
-            here = [frame for frame in here if not is_clip(readable(frame.path))]
-            if not here:
-                return "A whole clip stays on the station: not all of it is checked for people."
         refusals = [self._refusal(frame, fetch.original) for frame in here]
         for frame, refusal in zip(here, refusals, strict=True):
             if not refusal:
@@ -62,7 +58,11 @@ class Transfers:
             return "That burst shows a person."
         if self._gate.is_shut(frame.medium):
             return "The station cannot check it for people. See its alerts."
+        if original and frame.size > MAX_ORIGINAL_BYTES:
+            return f"That file is larger than the limit of {MAX_ORIGINAL_BYTES // 10**6} MB."
         if original and not self._gate.vouches_for(frame):
+            if is_clip(readable(frame.path)):
+                return "A whole clip stays on the station: only some frames are checked for people."
             return "That file is damaged or holds more than a picture, so people may hide in it."
         return None
 
