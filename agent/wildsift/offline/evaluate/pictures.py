@@ -15,9 +15,10 @@ from wildsift.core.terms import Method, Strategy
 from wildsift.formats.read.labels import LabelRow, read_labels
 from wildsift.formats.read.megadetector import read_detector
 from wildsift.learning.kernel import Floats
+from wildsift.media.base import Original
 from wildsift.offline.evaluate.splits import START_PER_CLASS, Sample, Scenario, Split, draw_splits
 from wildsift.offline.evaluate.trial import Simulation, Trial
-from wildsift.offline.pictures import Shot, bursts_of, embed_cameras
+from wildsift.offline.pictures import Shot, bursts_of, embed_cameras, original_of
 from wildsift.system.folders import camera_of
 from wildsift.system.progress import track
 
@@ -42,6 +43,7 @@ class Labelled(NamedTuple):
     sample: Sample
     vectors: dict[Method, Floats]
     left_out: dict[str, int]  # Why, and how many.
+    originals: list[Original]
 
 
 class Region(NamedTuple):
@@ -102,7 +104,7 @@ def embed_labelled(
     }
 
     by_file, known = {row.file: row for row in rows}, set()
-    kept, kept_sites, lights = [], [], []
+    kept, kept_sites, lights, originals = [], [], [], []
     packed = {method: bytearray() for method in plan.methods}  # Grows in place, unlike an array.
     left_out: dict[str, int] = defaultdict(int)
     for frame in embed_cameras(cameras, plan.methods, model):
@@ -115,6 +117,7 @@ def embed_labelled(
         else:
             known.add(frame.content.id)
             kept.append(by_file[frame.path])
+            originals.append(original_of(frame))
             kept_sites.append(frame.camera)
             lights.append(frame.content.light)
             for method in plan.methods:
@@ -131,7 +134,7 @@ def embed_labelled(
     vectors: dict[Method, Floats] = {
         method: np.frombuffer(packed[method], np.float16).reshape(shape) for method in plan.methods
     }
-    return Labelled(kept, sample, vectors, dict(left_out))
+    return Labelled(kept, sample, vectors, dict(left_out), originals)
 
 
 def _bursts(rows: Sequence[LabelRow]) -> list[list[Shot]]:

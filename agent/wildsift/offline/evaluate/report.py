@@ -10,7 +10,7 @@ import numpy as np
 
 from wildsift.core.errors import UnreadableError
 from wildsift.core.terms import Method
-from wildsift.media.picture.decode import read_picture
+from wildsift.media.picture.medium import read_original
 from wildsift.media.picture.preview import preview
 from wildsift.offline.evaluate.figures import SEPARATE, Accuracies, Figure, Figures, Outcome, sum_up
 from wildsift.offline.evaluate.page import BANDS, Table, write_page
@@ -143,7 +143,7 @@ def _chart(scenario: str, outcomes: dict[Method, Outcome]) -> str:
 
 def _mistakes(evaluation: Evaluation, label: str) -> Iterator[tuple[str, str]]:
     """A picture and caption of the first method's worst held-out frames, one a burst."""
-    plan, folder, (rows, sample, *_), scenarios, _ = evaluation
+    plan, folder, (rows, sample, *_, originals), scenarios, _ = evaluation
     arm = plan.methods[0], plan.strategies[0]
     totals, counts = np.zeros((2, len(rows)))
     for scenario, runs in scenarios.items():
@@ -159,6 +159,6 @@ def _mistakes(evaluation: Evaluation, label: str) -> Iterator[tuple[str, str]]:
     for frame in islice(worst.values(), _MISTAKES):
         file, jpeg = rows[frame].file, ""
         with suppress(OSError, UnreadableError):  # It may have gone since it was embedded.
-            jpeg = base64.b64encode(preview(read_picture(file))).decode()
+            jpeg = base64.b64encode(preview(read_original(originals[frame]))).decode()
         name = readable(file.relative_to(folder) if file.is_relative_to(folder) else file)
         yield jpeg, ", ".join([name, *rows[frame].species, f"score {scores[frame]:+.2f}"])
