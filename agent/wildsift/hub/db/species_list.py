@@ -38,18 +38,10 @@ def add(db: Database, names: Mapping[str, str | None], by_person: bool) -> None:
 
 
 def edit(db: Database, old: str, name: str, common: str | None) -> None:
-    """Give a species these names. If another has that name, the two become one."""
-    others = {
-        fold(spelling): row.name
-        for row in species.rows(db)
-        for spelling in (row.common, row.name)
-        if spelling and row.name != old
-    }
-    if merged := others.get(fold(name)):
-        return rename(db, old, merged)
+    """Give a species these names, which no other has."""
     rename(db, old, name)
     db.execute("UPDATE species SET common = NULL WHERE name = ?", (name,))
-    return add(db, {name: common}, by_person=True)
+    add(db, {name: common}, by_person=True)
 
 
 def rename(db: Database, old: str, new: str) -> None:

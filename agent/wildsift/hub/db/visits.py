@@ -89,6 +89,19 @@ def count_unconfirmed(db: Database) -> dict[str | None, int]:
     return dict(map(tuple, db.execute(query)))
 
 
+def usual_species(db: Database, most: int) -> list[str]:
+    """Those of the latest named visits, the commonest first, and then those on a person's list."""
+    rows = db.execute(
+        "SELECT name FROM species LEFT JOIN (SELECT coalesce(new, given) AS name, count(*) AS named"
+        " FROM (SELECT value AS given FROM (SELECT answer FROM namings ORDER BY rowid DESC"
+        " LIMIT 500), json_each(answer, '$.species') UNION ALL SELECT species FROM examples)"
+        " LEFT JOIN renames ON old = given GROUP BY 1) USING (name)"
+        " WHERE named OR listed ORDER BY named DESC, name LIMIT ?",
+        (most,),
+    )
+    return [name for (name,) in rows]
+
+
 def name(
     db: Database,
     frame: Frame,

@@ -18,7 +18,9 @@ from wildsift.hub.web import (
     history,
     labelling,
     login,
+    naming,
     results,
+    species,
     stations,
     visits,
 )
@@ -30,7 +32,17 @@ def create_app(hub: Hub) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.hub = hub
     season = results, visits, deployments
-    for module in (login, labelling, history, stations, browsing, downloads, *season):
+    for module in (
+        login,
+        labelling,
+        naming,
+        species,
+        history,
+        stations,
+        browsing,
+        downloads,
+        *season,
+    ):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in (HTTPException, RequestValidationError, WildsiftError, sqlite3.OperationalError):

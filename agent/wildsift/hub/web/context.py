@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -14,11 +14,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from wildsift.core import words
 from wildsift.hub.access.accounts import Authenticator, OneTimeLink
 from wildsift.hub.access.broker import lacks_broker
-from wildsift.hub.db import frames, stations
+from wildsift.hub.db import frames, stations, visits
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database, Store, reading
 from wildsift.hub.fleet.status import Status, missing_note, survey
-from wildsift.hub.labelling import queue
+from wildsift.hub.labelling import queue, visit_cards
 from wildsift.hub.results import Results
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
@@ -52,6 +52,7 @@ class Hub:
     authenticator: Authenticator
     link: OneTimeLink | None
     results: Results
+    visit_claims: visit_cards.Claims = field(default_factory=visit_cards.Claims)
 
     @property
     def cookie(self) -> str:
@@ -104,6 +105,7 @@ class RequestContext:
             now=self.now,
             address=f"{self.request.url.path}?{self.request.url.query}".removesuffix("?"),
             waiting=sum(status.waiting for status in fleet),
+            visits_waiting=visits.count_asked(self.db, self.now),
             attention=sum(bool(status.concerns) for status in fleet),
             trouble=self.hub.exchange.problem
             if fleet or not lacks_broker(self.hub.settings)

@@ -85,9 +85,24 @@ document.addEventListener("keydown", (event) => {
   setTimeout(() => control.classList.remove("pressed"), 120);
 });
 
+// A new name that is nearly one on the list is queried, before it becomes another species.
+async function spelt(names, medium) {
+  const near = new Map(Object.entries(await api(`species/${medium}/near`, { names })));
+  for (const [typed, known] of near) {
+    const choice = await ask(`“${typed}” is not on the species list. Did you mean ${known}?`, "Go back", `Yes, ${known}`, `Add “${typed}”`);
+    if (!choice) throw new Error("The name was in doubt.");
+    if (choice === 2) near.delete(typed);
+  }
+  return names.map((name) => near.get(name) ?? name);
+}
+
 // Saves a label, and asks first if the frame has got another since `card.stamp` was given out.
 // Gives the hub's reply, or null if the other label stays.
 export async function save(card, body, path = `frames/${card.key}/label`) {
+  return send(card, body.species?.length ? { ...body, species: await spelt(body.species, card.medium) } : body, path);
+}
+
+async function send(card, body, path) {
   try {
     const reply = await api(path, { ...body, stamp: card.stamp });
     card.stamp = reply.stamp;
@@ -95,6 +110,6 @@ export async function save(card, body, path = `frames/${card.key}/label`) {
   } catch (error) {
     if (!error.stamp) throw error;
     card.stamp = error.stamp;
-    return (await ask(error.message, "Keep that", "Replace it with mine")) ? save(card, body, path) : null;
+    return (await ask(error.message, "Keep that", "Replace it with mine")) ? send(card, body, path) : null;
   }
 }

@@ -3,16 +3,17 @@
 import { $, api, element } from "./common.js";
 
 const lists = {}; // By medium: [name, common name, words to search].
-const input = $("species");
-let medium, offered, chosen, matches = [], active, whenNamed, listIsFresh, openedByKey;
+const input = $("species"), confirm = document.querySelector("[data-needs-species]");
+let medium, offered, chosen, matches = [], active, whenNamed, oneKey, listIsFresh, openedByKey;
 
 const plain = (text) => text.normalize("NFD").replace(/[\p{M}'’]/gu, "").toLowerCase();
 const wordsOf = (text) => plain(text).split(/[\s-]+/).filter(Boolean);
 const entry = ([name, common]) => [name, common, wordsOf(`${common ?? ""} ${name}`)];
 const title = (name, common) => (common ? [`${common} `, element("small", {}, name)] : [name]);
 
-// `named` is called when a typed name should be the whole answer.
-export function reset(card, named) {
+// `named` is called when a typed name should be the whole answer, and so is a chosen one while `atOnce`.
+export function reset(card, named, atOnce) {
+  oneKey = atOnce;
   medium = card.medium;
   whenNamed = named;
   chosen = new Set(card.chosen);
@@ -46,6 +47,11 @@ export function selection() {
   return [...chosen];
 }
 
+export function unchoose() {
+  chosen.clear();
+  draw();
+}
+
 function draw() {
   const buttons = [...offered].map(([name, common], index) => {
     const key = index < 10 ? element("kbd", {}, (index + 1) % 10) : "";
@@ -54,12 +60,13 @@ function draw() {
     button.onclick = () => {
       if (!chosen.delete(name)) chosen.add(name);
       button.ariaPressed = chosen.has(name);
-      $("birds").disabled = !chosen.size;
+      confirm.disabled = !chosen.size;
+      if (oneKey?.()) whenNamed();
     };
     return button;
   });
   $("choices").replaceChildren(...buttons);
-  $("birds").disabled = !chosen.size;
+  confirm.disabled = !chosen.size;
 }
 
 // The names that `typed` may mean, and among them the one that it spells in full.
@@ -114,7 +121,7 @@ function accept([name, common, words]) {
 
 function choose(index) {
   accept(matches[index]);
-  if (medium === "picture") whenNamed();
+  if (oneKey ? oneKey() : medium === "picture") whenNamed();
 }
 
 input.onfocus = () => {
