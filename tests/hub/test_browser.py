@@ -154,6 +154,7 @@ def test_text_stays_text_and_fits_a_phone_on_every_page(station, client, open_pa
         expect(page.locator("main")).to_contain_text(text)
         assert page.locator(".markup").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+        expect(page.locator("#pages a").last).to_be_in_viewport(ratio=0.99)
 
     for path in ("/", "/stations", "/labels", f"/frames/north/{frame_id(2)}", "/stations/north"):
         page.goto(path)
