@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from wildsift.hub.server import run_hub
 from wildsift.hub.settings import HubSettings
+from wildsift.media.detector import Detectors
 from wildsift.mqtt.broker import embedded_broker
 from wildsift.mqtt.client import Link
 from wildsift.station.daemon import run_station
@@ -21,7 +22,11 @@ QUESTIONS_PER_DAY = 1000
 
 
 def run_locally(
-    settings: StationSettings, port: int, stop: threading.Event, *others: Callable[[], None]
+    settings: StationSettings,
+    port: int,
+    stop: threading.Event,
+    *others: Callable[[], None],
+    detectors: Detectors | None = None,
 ) -> None:
     """Block until `stop`. The hub and `others` start once the station is ready."""
     questions, discard = settings.questions.model_copy(), settings.discard.model_copy()
@@ -42,9 +47,11 @@ def run_locally(
                 workers.append(pool.submit(work))
                 workers[-1].add_done_callback(lambda _: stop.set())
 
-        changes = {"broker": broker, "questions": questions, "discard": discard}
+        changes: dict[str, object] = {"broker": broker, "questions": questions, "discard": discard}
+        if "withhold_people" not in settings.model_fields_set:
+            changes["withhold_people"] = False  # Nothing leaves, so the dashboard only covers them.
         try:
-            run_station(settings.model_copy(update=changes), stop, start_others)
+            run_station(settings.model_copy(update=changes), stop, start_others, detectors)
         finally:
             stop.set()
     for worker in workers:
@@ -61,4 +68,5 @@ def run_demo(state: Path | None, model: Path | None, port: int, stop: threading.
         flags = {"name": "demo", "state": state, "model": model, "burst_seconds": 3}
         settings = load_settings(StationSettings, None, flags | {"cameras": [camera]})
         print(f"The pictures in {camera} are simulated: drawn, not taken.", flush=True)
-        run_locally(settings, port, stop, partial(simulate_camera, camera, stop))
+        # It draws no people, so nobody need wait for the detector's download.
+        run_locally(settings, port, stop, partial(simulate_camera, camera, stop), detectors={})

@@ -8,9 +8,10 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 from wildsift.core.errors import WildsiftError
-from wildsift.media.base import Embedders
+from wildsift.media.detector import Detectors
 from wildsift.station.db.lock import lock_state
 from wildsift.station.db.reserve import keep_reserve, open_with_room, spend_reserve
 from wildsift.station.db.schema import FILE
@@ -36,6 +37,7 @@ def run_station(
     settings: StationSettings,
     stop: threading.Event,
     on_ready: Callable[[], None] = lambda: notify("READY=1"),
+    detectors: Detectors | None = None,
 ) -> None:
     """Block until `stop`."""
     if not os.path.exists(settings.state / FILE):  # A typo must leave no state behind.
@@ -47,7 +49,8 @@ def run_station(
         wake = threading.Event()
         uplink = Uplink(settings.broker, store, wake)
         embedders = load_embedders(settings)
-        station = Station(settings, store, embedders, settings.seed)
+        build = partial(Station, settings, store, embedders, settings.seed, detectors)
+        station = build()
         log.info(
             "Station %s watches %s.",
             settings.name,
@@ -61,7 +64,7 @@ def run_station(
                 try:
                     _work(station, uplink, watchdog, wake, stop)
                 except (sqlite3.OperationalError, OSError) as error:
-                    station = _recover(station, embedders, uplink, watchdog, stop, error)
+                    station = _recover(station, build, uplink, watchdog, stop, error)
         finally:
             uplink.stop()
             with contextlib.suppress(sqlite3.Error), store.transaction():
@@ -107,7 +110,7 @@ def _log_moves(moved: Counter[str]) -> None:
 
 def _recover(
     station: Station,
-    embedders: Embedders,
+    build: Callable[[], Station],
     uplink: Uplink,
     watchdog: Watchdog,
     stop: threading.Event,
@@ -126,6 +129,6 @@ def _recover(
         if stop.wait(RECOVERY_S):
             return station
         try:
-            return Station(station.settings, store, embedders, station.settings.seed)
+            return build()
         except (sqlite3.OperationalError, OSError) as again:
             error = again

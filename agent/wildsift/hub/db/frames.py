@@ -1,5 +1,6 @@
 """What the hub knows of each frame: the station's newest record, and the newest label."""
 
+import json
 from functools import partial
 
 from wildsift.core import finding
@@ -85,6 +86,8 @@ def put(db: Database, station: str, record: Record, version: int) -> None:
         ),
     ).fetchone()
     if row:
+        if before and before.private and json.loads(before.record).get("withheld"):
+            privacy.lift(db, station, row.burst)
         refresh(db, row)
         if before and before.label and before.burst != row.burst:
             count_burst(db, station, before.burst)

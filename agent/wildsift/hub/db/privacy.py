@@ -6,7 +6,10 @@ _BURST = "SELECT id FROM frames WHERE station = :station AND burst = :burst"
 
 
 def _shows_person(db: Database, station: str, burst: str) -> bool:
-    query = "SELECT 1 FROM frames WHERE station = ? AND burst = ? AND label = 'person'"
+    query = (
+        "SELECT 1 FROM frames WHERE station = ? AND burst = ?"
+        " AND (label = 'person' OR json_extract(record, '$.withheld'))"
+    )
     return db.execute(query, (station, burst)).fetchone() is not None
 
 
@@ -39,7 +42,7 @@ def enforce(db: Database, station: str, burst: str) -> None:
 
 
 def lift(db: Database, station: str, burst: str) -> None:
-    """Call when a person label was corrected."""
+    """Call when a person label was corrected, or the station withholds a frame no longer."""
     if not _shows_person(db, station, burst):
         names = {"station": station, "burst": burst}
         db.execute(f"UPDATE frames SET private = 0 WHERE id IN ({_BURST})", names)
@@ -53,6 +56,16 @@ def forbids(db: Database, frame_id: int, part: str) -> bool:
             " AND f.frame = q.comparison WHERE q.frame_id = :id AND f.private"
         )
     return db.execute(query, {"id": frame_id}).fetchone() is not None
+
+
+def is_covered(db: Database, frame_id: int) -> bool:
+    """A detector saw a person in it, its station sends it all the same, and no label disagrees."""
+    query = (
+        "SELECT 1 FROM frames LEFT JOIN questions ON frame_id = id WHERE id = ?"
+        " AND coalesce(label, 'unsure') = 'unsure' AND 'person' IN"
+        " (json_extract(record, '$.detected'), iif(open, json_extract(question, '$.detected'), ''))"
+    )
+    return db.execute(query, (frame_id,)).fetchone() is not None
 
 
 def erase_comparison(db: Database, frame_id: int) -> None:

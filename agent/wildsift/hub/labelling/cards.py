@@ -8,7 +8,7 @@ from wildsift.core import finding, words
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.terms import Label, Medium
-from wildsift.hub.db import frames, media, questions, requests, species
+from wildsift.hub.db import frames, media, privacy, questions, requests, species
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.traits import TRAITS
@@ -51,6 +51,7 @@ def card(db: Database, frame: Frame, now: float) -> dict[str, Any]:
         "medium": record.medium,
         "taken": when(record),
         "private": bool(frame.private),
+        "covered": privacy.is_covered(db, frame.id),
         "media": {part: media_url(station, record.frame, part) for part in parts},
         "comparisons": comparisons,
         "focus": question and question.focus,
@@ -125,6 +126,8 @@ def guess(db: Database, frame: Frame) -> str | None:
     if found.species:
         best = sorted(found.species.items(), key=lambda item: -item[1])[:4]
         return ", ".join(f"{species.common_name(db, one)} ({words.percent(p)})" for one, p in best)
+    if record.detected:
+        return f"a {record.detected}"
     if found.probability is not None:
         said = "empty" if found.observation == "empty" else "not empty"
         return f"{said} ({words.percent(found.probability)})"

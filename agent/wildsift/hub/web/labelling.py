@@ -3,10 +3,11 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Query, Response
+from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field, StringConstraints
 
 from wildsift.core.terms import Label, Medium
-from wildsift.hub.db import frames, labels, media, questions, requests, species
+from wildsift.hub.db import frames, labels, media, privacy, questions, requests, species
 from wildsift.hub.labelling import cards
 from wildsift.hub.traits import TRAITS
 from wildsift.hub.web.context import Context, find_changeable, find_frame
@@ -103,7 +104,26 @@ def species_names(ctx: Context, medium: Medium) -> list[tuple[str, str | None]]:
 
 
 @router.get("/media/{station}/{frame}/{part}")
-def media_file(ctx: Context, station: str, frame: str, part: str) -> Response:
-    if (payload := media.read(ctx.db, find_frame(ctx.db, station, frame).id, part)) is None:
+def media_file(
+    ctx: Context, station: str, frame: str, part: str, uncover: bool = False
+) -> Response:
+    row = find_frame(ctx.db, station, frame)
+    if (payload := media.read(ctx.db, row.id, part)) is None:
         raise HTTPException(404, "The hub does not have this.")
+    if not uncover and privacy.is_covered(ctx.db, row.id):
+        return RedirectResponse("/static/cover.svg")
     return Response(payload, media_type=media.content_type(part, payload))
+
+
+@router.post("/api/erased")
+def erased(
+    ctx: Context, urls: Annotated[list[str], Body(embed=True, max_length=1000)]
+) -> list[str]:
+    """Those of a page's pictures and clips that have turned out to show a person."""
+
+    def is_erased(url: str) -> bool:
+        key, _, part = url.removeprefix("/media/").rpartition("/")
+        row = frames.find(ctx.db, *key.partition("/")[::2])
+        return row is not None and privacy.forbids(ctx.db, row.id, part)
+
+    return list(filter(is_erased, urls))

@@ -1,6 +1,7 @@
 // Keeps the parts marked data-live up to date: soon while a station's reply is pending.
 
 import { $, loginEnded } from "./common.js";
+import "./privacy.js";
 
 const shown = new Map();
 const parts = () => document.querySelectorAll("[data-live]");

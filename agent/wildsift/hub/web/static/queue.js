@@ -2,6 +2,7 @@
 
 import { meant, save } from "./answering.js";
 import { $, api, element } from "./common.js";
+import { watch } from "./privacy.js";
 import * as viewer from "./viewer.js";
 
 const READY = 4, MAX_LATER = 30, MAX_UNDO = 50;
@@ -135,6 +136,15 @@ $("later").onclick = () => {
   refill();
   draw();
 };
+
+watch(() => [...ready, ...later].flatMap(viewer.urls), (gone) => {
+  const stays = (card) => !gone.includes(card.media.preview);
+  if (ready[0] && !stays(ready[0])) $("last").replaceChildren("That one turned out to have a person, and was removed.");
+  [ready, later] = [ready.filter(stays), later.filter(stays)];
+  for (const card of [...ready, ...later]) if (viewer.urls(card).some((url) => gone.includes(url))) viewer.reload(card);
+  refill();
+  draw();
+});
 
 // Asking also renews this page's hold on its cards. A hidden page lets them go.
 setInterval(() => {

@@ -20,13 +20,13 @@ function image(url, alt) {
 export function load(next) {
   const { original, preview, crop, clip } = next.media;
   const sound = next.medium === "sound";
-  const url = original ?? preview;
+  const url = original ?? preview, how = next.uncovered ? "?uncover=1" : "";
   next.loading = Promise.all([
-    url && image(url, sound ? "Spectrogram of the clip" : "The frame to label"),
-    crop && image(crop, "Close-up of where the frame differs from its scene"),
-    clip && fetch(clip).then((reply) => (reply.ok ? reply.blob() : null)).catch(() => null),
+    url && image(url + how, sound ? "Spectrogram of the clip" : "The frame to label"),
+    crop && image(crop + how, "Close-up of where the frame differs from its scene"),
+    clip && (how || !next.covered) && fetch(clip + how).then((reply) => (reply.ok ? reply.blob() : null)).catch(() => null),
   ]).then(([main, close, blob]) => Object.assign(next, { main, close, blob, loaded: true }));
-  next.others = next.comparisons.map(({ title, url }) => image(url, title));
+  next.others = next.comparisons.map(({ title, url }) => image(url + how, title));
   return next;
 }
 

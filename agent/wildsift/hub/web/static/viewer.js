@@ -2,6 +2,7 @@
 
 import * as answering from "./answering.js";
 import { $, api, element } from "./common.js";
+import { watch } from "./privacy.js";
 import * as species from "./species.js";
 import * as stage from "./stage.js";
 
@@ -47,7 +48,9 @@ function describe(card) {
   $("original").disabled = card.private || Boolean(card.media.original) || coming(card, "original");
   if (original?.refusal) handlers.fail(new Error(`The original cannot be fetched: ${original.refusal}`));
   $("save").hidden = !card.media.original;
-  Object.assign($("save"), { href: card.media.original ?? "", download: card.file.split("/").pop() });
+  Object.assign($("save"), { href: `${card.media.original}?uncover=1`, download: card.file.split("/").pop() });
+
+  $("uncover").hidden = !card.covered || card.uncovered || !card.main;
 
   words = "The hub has no preview of this.";
   if (card.private) words = `The hub keeps no ${card.medium === "sound" ? "clip of a human voice" : "picture of a burst with a person"}.`;
@@ -59,12 +62,15 @@ function describe(card) {
   $("fetch-preview").hidden = card.private || Boolean(card.media.preview) || coming(card, "preview");
 }
 
-const pictures = (card) => JSON.stringify([card.media, card.comparisons]);
+const pictures = (card) => JSON.stringify([card.media, card.comparisons, card.covered, card.uncovered]);
+export const urls = (card) => [...Object.values(card.media), ...card.comparisons.map(({ url }) => url)];
+export const reload = (card) => api(`frames/${card.key}`).then((fresh) => update(card, fresh), () => {});
+watch(() => (shown ? urls(shown) : []), () => reload(shown));
 
 // Takes in what the hub now knows of a card, and shows pictures that have come or gone.
 // The stamp stays, as it stands for the label that the person has seen.
 export async function update(card, { stamp, suggestions, ...fresh }) {
-  const changed = pictures(fresh) !== pictures(card), wasBlank = !card.main;
+  const changed = pictures({ ...card, ...fresh }) !== pictures(card), wasBlank = !card.main;
   Object.assign(card, fresh);
   if (changed) await stage.load(card).loading;
   if (card !== shown) return;
@@ -91,6 +97,7 @@ answering.handlers.tooSoon = () => {
 };
 
 $("original").onclick = () => request("original");
+$("uncover").onclick = () => update(shown, { uncovered: true });
 $("fetch-preview").onclick = () => request("preview");
 for (const button of document.querySelectorAll("[data-label]")) button.onclick = () => answer(button.dataset.label);
 for (const button of document.querySelectorAll("[data-keys]")) button.ariaKeyShortcuts = button.dataset.keys;
@@ -100,6 +107,6 @@ setInterval(() => {
   if (!card || document.hidden) return;
   const clipComing = card.medium === "sound" && card.fetches.preview && card.media.preview && !card.media.clip;
   if (coming(card, "original") || coming(card, "preview") || clipComing || card.awaits_parts) {
-    api(`frames/${card.key}`).then((fresh) => update(card, fresh), () => {});
+    reload(card);
   }
 }, 1000);
