@@ -101,6 +101,17 @@ def scene(hub, pages):
     assert [page.errors for page in pages] == [[], []]
 
 
+def test_a_clip_is_asked_with_more_of_its_frames(scene):
+    facts = {"file": "a.MP4", "comparison": frame_id(0), "parts": ["preview", "comparison"]}
+    scene.ask(1, preview(0, "comparison"), **facts)
+    page = scene.page
+    expect(page.get_by_role("heading", name="What is in this")).to_have_text(
+        "What is in this clip?"
+    )
+    page.get_by_alt_text("More frames of the clip").click()
+    expect(page.locator("#badge")).to_have_text("More of this clip")
+
+
 def test_a_double_tap_answers_once(scene, pages):
     scene.page = pages[1]
     scene.ask(3)

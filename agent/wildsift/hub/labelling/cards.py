@@ -13,6 +13,7 @@ from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.traits import TRAITS
 from wildsift.mqtt.messages import Question
+from wildsift.system.folders import is_clip
 
 MAX_SUGGESTIONS = 12
 
@@ -30,7 +31,9 @@ def card(db: Database, frame: Frame, now: float) -> dict[str, Any]:
     if "comparison" in parts:
         source = frames.find(db, station, compared or "")
         title = "Another frame"
-        if source:
+        if compared == frame.frame:
+            title = "More of this clip"
+        elif source:
             title = "Same burst" if source.burst == frame.burst else "Usual scene"
         comparisons.insert(
             0, {"title": title, "url": media_url(station, record.frame, "comparison")}
@@ -49,6 +52,7 @@ def card(db: Database, frame: Frame, now: float) -> dict[str, Any]:
         "camera": record.camera,
         "file": record.file,
         "medium": record.medium,
+        "video": is_clip(record.file),  # A question may come before its record.
         "taken": when(record),
         "private": bool(frame.private),
         "covered": privacy.is_covered(db, frame.id),

@@ -18,14 +18,15 @@ function image(url, alt) {
 
 // Starts to load all that a card shows. The card keeps the results, so showing it takes no time.
 export function load(next) {
-  const { original, preview, crop, clip } = next.media;
+  const { original, preview, crop, clip, comparison } = next.media;
   const sound = next.medium === "sound";
-  const url = original ?? preview, how = next.uncovered ? "?uncover=1" : "";
+  const url = next.video ? preview : original ?? preview, how = next.uncovered ? "?uncover=1" : "";
   next.loading = Promise.all([
     url && image(url + how, sound ? "Spectrogram of the clip" : "The frame to label"),
     crop && image(crop + how, "Close-up of where the frame differs from its scene"),
     clip && (how || !next.covered) && fetch(clip + how).then((reply) => (reply.ok ? reply.blob() : null)).catch(() => null),
-  ]).then(([main, close, blob]) => Object.assign(next, { main, close, blob, loaded: true }));
+    next.video && comparison && image(comparison + how, "More frames of the clip"),
+  ]).then(([main, close, blob, more]) => Object.assign(next, { main, close, blob, more, loaded: true }));
   next.others = next.comparisons.map(({ title, url }) => image(url + how, title));
   return next;
 }
@@ -40,6 +41,8 @@ export function show(next) {
   card = next;
   compared = -1;
   $("crop").hidden = !card.close;
+  $("more").hidden = !card.more;
+  $("more").firstElementChild.replaceChildren(card.more || "");
   $("compare").disabled = !card.main || !card.comparisons.length;
   $("zoom").disabled = $("brighten").disabled = $("darken").disabled = !card.main;
   $("play").disabled = !card.blob;
@@ -65,7 +68,8 @@ function draw(img, whole = true) {
   }
   if (card.blob) picture.append(cursor);
   $("badge").hidden = compared < 0;
-  $("badge").textContent = compared < 0 ? "" : `${card.comparisons[compared].title}: not the frame to label`;
+  const warning = card.more && compared === 0 ? "" : ": not the frame to label";
+  $("badge").textContent = compared < 0 ? "" : card.comparisons[compared].title + warning;
   adjust();
 }
 
@@ -121,6 +125,8 @@ $("compare").onclick = async () => {
   compared = next;
   draw(img);
 };
+
+$("more").onclick = () => $("compare").click();
 
 // The close-up trades places with the frame.
 $("crop").onclick = () => {

@@ -24,6 +24,7 @@ export async function show(card) {
   shown = card;
   $("viewer").hidden = false;
   $("viewer").dataset.medium = card.medium;
+  $("viewer").classList.toggle("video", card.video);
   const href = `/stations/${card.station}?camera=${encodeURIComponent(card.camera)}`;
   $("source").replaceChildren(element("a", { href }, card.station), ` · ${card.camera}`, element("span", {}, card.taken));
   stage.show(card);
@@ -40,8 +41,9 @@ const coming = (card, part) => !card.media[part] && card.fetches[part]?.coming;
 
 function describe(card) {
   const { original, preview } = card.fetches;
-  let words = card.size ? `Original, ${card.size.replace(" ", "\u00a0")}` : "Fetch original";
-  if (card.media.original) words = "Original shown";
+  const whole = card.video ? "Whole clip" : "Original";
+  let words = card.size ? `${whole}, ${card.size.replace(" ", "\u00a0")}` : `Fetch ${whole.toLowerCase()}`;
+  if (card.media.original) words = card.video ? "Clip fetched" : "Original shown";
   else if (coming(card, "original")) words = card.progress ? `Fetching ${Math.floor(100 * card.progress)}%` : "Asked the station…";
   $("original").firstChild.textContent = words;
   $("original").title = "Fetch the original from the station, within its daily data budget";
