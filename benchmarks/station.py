@@ -27,7 +27,7 @@ from testkit.labeller import Labeller
 from testkit.people import NOBODY
 from testkit.support import WILDSIFT, Mosquitto, wait_for, wildsift
 from wildsift.core.terms import Light
-from wildsift.media.base import FunctionEmbedder
+from wildsift.media.picture.embedder import FunctionEmbedder
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.mqtt.messages import Answer
 from wildsift.station.daemon import DOZE_AFTER_S, DOZE_S
@@ -68,7 +68,7 @@ class Past:
             light = lights[number // BURST // cameras % len(lights)]
             return replace(features[number % len(features)], light=light)
 
-        self.embedder = FunctionEmbedder(embedder.id, embed)
+        self.embedder = FunctionEmbedder(embedder.id, embed, embedder.crops)
         self.token, tiny = root / "token.jpg", io.BytesIO()
         with Image.open(self.originals[0]) as first:
             first.resize((16, 16)).save(tiny, "JPEG", exif=first.getexif())

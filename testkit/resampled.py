@@ -21,8 +21,8 @@ from wildsift.core.bursts import GAP_S
 from wildsift.core.terms import DAY, Label, Method
 from wildsift.formats.read.labels import read_labels
 from wildsift.learning.kernel import Floats
-from wildsift.media.base import FunctionEmbedder
 from wildsift.media.picture.cues import Description
+from wildsift.media.picture.embedder import FunctionEmbedder
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.offline.pictures import embed_folder
 from wildsift.offline.replay.outcome import Outcome
@@ -90,7 +90,13 @@ def replay_vectors(
 
         def describe_burst(burst: Sequence[FrameFeatures], *_: object) -> list[Description]:
             vectors = (shots[frame.width].vector.astype(np.float32) for frame in burst)
-            return [Description(vector, None, None) for vector in vectors]
+            return [Description(vector, [], None) for vector in vectors]
 
         with patch("wildsift.station.ingest.background.describe_burst", describe_burst):
-            return replay(arrivals, settings, FunctionEmbedder("resampled", embed), habits, seed)
+            return replay(
+                arrivals,
+                settings,
+                FunctionEmbedder("resampled", embed, embedder.crops),
+                habits,
+                seed,
+            )

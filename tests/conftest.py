@@ -13,7 +13,7 @@ from testkit.support import ROOT, WILDSIFT, Mosquitto, missing, program
 from tests.memo import DETECTING, NETWORKS, embed_once
 from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.embedder import InceptionEmbedder
-from wildsift.models.cache import ensure_model
+from wildsift.models.cache import PICTURE_MODELS, ensure_model
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +28,8 @@ def data():
 @pytest.fixture(scope="session")
 def model_file():
     ensure_model("detr-resnet-50")
-    return ensure_model("inception-v3")
+    first, *_ = map(ensure_model, PICTURE_MODELS)
+    return first
 
 
 @pytest.fixture(scope="session")
@@ -43,8 +44,8 @@ def memo(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def embedder(model_file, memo):
-    embedder = InceptionEmbedder(model_file)
+def embedder(model_file, memo, crop_embedder):
+    embedder = InceptionEmbedder(model_file, crop_embedder)
     embedder.run = partial(embed_once, memo, embedder)
     return embedder
 

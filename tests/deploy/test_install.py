@@ -64,7 +64,8 @@ def test_station(machine, camera, model_file):
     assert (settings.cameras, settings.state) == ([camera], layout.STATE)
     assert "# grace_days = 14" in layout.config_file("station").read_text()
     assert layout.model_file("inception-v3").read_bytes() == model_file.read_bytes()
-    assert as_service(layout.STATE, "touch station.db && test -r cache/models/*.tflite")
+    assert layout.model_file("dinov2-small").is_file()
+    assert as_service(layout.STATE, "touch station.db && cat cache/models/*.tflite >/dev/null")
     assert layout.COMMAND.exists()
     check_unit(layout.unit_file("station"))
 
@@ -107,6 +108,7 @@ def test_enrollment_and_model_are_copied_and_the_password_is_private(
     assert settings.broker.password_file.stat().st_mode & 0o777 == 0o640
     assert as_service(layout.CONFIG, "test -r password -a ! -w password -a ! -w station.toml")
     assert settings.model.is_relative_to(layout.STATE)
+    assert len(list(settings.model.parent.glob("dinov2-small-*.tflite"))) == 1
     assert "Fetch" not in result.output
     assert password not in result.output + layout.unit_file("station").read_text()
 

@@ -4,7 +4,7 @@ import os
 
 from testkit.frames import burst, sha
 from testkit.people import NOBODY
-from wildsift.media.base import FunctionEmbedder
+from wildsift.media.picture.embedder import FunctionEmbedder
 from wildsift.mqtt.messages import Ack, Answer, parse_up
 from wildsift.station.db.status import read_status
 from wildsift.station.db.store import Store
@@ -35,7 +35,7 @@ class Rig:
         self.settings = load_settings(StationSettings, None, base | self.flags)
         self.store = Store(self.state, self.settings.name, lambda: self.now)
         embedders = (
-            {"picture": FunctionEmbedder(self.embedder_id, self._embed)}
+            {"picture": FunctionEmbedder(self.embedder_id, self._embed, self.embedder.crops)}
             if self.settings.cameras
             else {}
         )

@@ -35,7 +35,7 @@ def station(
     enrollment: Annotated[
         Path | None, typer.Option(help="The folder that `wildsift hub enroll` wrote.")
     ] = None,
-    model: Annotated[Path | None, typer.Option(help="Copy this model; fetch none.")] = None,
+    model: Annotated[Path | None, typer.Option(help="Copy it and those beside it.")] = None,
     sound_model: Annotated[Path | None, typer.Option(help="The same for sound.")] = None,
     user: User = None,
     dry_run: DryRun = False,

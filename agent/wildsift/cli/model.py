@@ -1,6 +1,7 @@
 """wildsift model: get the networks ahead of time, and see what is there."""
 
 import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,20 +12,27 @@ app = typer.Typer(name="model", help="Fetch and inspect the networks.", no_args_
 
 @app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(help="A model that `info` lists.")] = "inception-v3",
+    name: Annotated[
+        str | None, typer.Argument(help="A model that `info` lists. Default: all for pictures.")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Also copy it here, for a station without internet.")
+        Path | None,
+        typer.Option(help="Also copy to this folder or file, for a station without internet."),
     ] = None,
 ) -> None:
-    """Download a model and print its path. A damaged one is replaced."""
-    from wildsift.models.cache import ensure_model
+    """Download models, and print the path to give as --model. A damaged one is replaced."""
+    from wildsift.models.cache import PICTURE_MODELS, beside, ensure_model
     from wildsift.models.recipe import SIDE_FILES
 
-    path = ensure_model(name)
+    first, *others = [name] if name else PICTURE_MODELS
+    path, further = ensure_model(first), {other: ensure_model(other) for other in others}
     if out is not None:
+        (out.parent if out.suffix or out.is_file() else out).mkdir(parents=True, exist_ok=True)
         cached, path = path, Path(shutil.copy(path, out))
         for side_file in filter(Path.is_file, map(cached.with_suffix, SIDE_FILES)):
             shutil.copy(side_file, path.with_suffix(side_file.suffix))
+        for other, file in further.items():
+            print(f"Keep {shutil.copy(file, beside(path, other))} beside it.", file=sys.stderr)
     print(path)
 
 

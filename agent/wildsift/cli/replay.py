@@ -29,10 +29,10 @@ def replay(
     """See what a station would save and lose on labelled pictures."""
     from contextlib import nullcontext
 
+    from wildsift.media.picture.medium import PictureMedium
     from wildsift.offline.replay import season
     from wildsift.offline.replay.arrivals import read_arrivals, remembering
     from wildsift.offline.replay.outcome import as_json, describe
-    from wildsift.station.ingest.media import load_embedders
     from wildsift.station.settings import StationSettings
     from wildsift.system.folders import unread_beside
     from wildsift.system.progress import progress_bar
@@ -48,7 +48,7 @@ def replay(
     }
     settings = load_settings(StationSettings, config, flags)
     arrivals = read_arrivals(labels, folder, settings)
-    embedder = load_embedders(settings)["picture"]
+    embedder = PictureMedium().load_embedder(file=settings.model)
     habits = season.Habits(answers, delay_days, wrong)
     with (
         remembering(embedder) if runs > 1 else nullcontext(embedder) as embedder,

@@ -1,8 +1,9 @@
 """What a frame shows, and who says so."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple, get_args
 
+from wildsift.core.boxes import Box
 from wildsift.core.records import Naming, Record
 from wildsift.core.terms import Label
 
@@ -24,6 +25,12 @@ class Finding(NamedTuple):
     subject: Subject  # What it holds if it is not empty.
     named_by: Decider | None = None  # Who gave the species, for this frame or for its visit.
     individuals: int | None = None  # In the visit, if a person has counted them.
+
+
+def reported_boxes(boxes: Sequence[Box], label: Label | None, p_animal: float | None) -> list[Box]:
+    """Every picture has a likeliest place for an animal, which means nothing in an empty one."""
+    shows = label != "empty" and (label in get_args(Subject) or (p_animal or 0) > LIKELY)
+    return [box for box in boxes if shows or box.category != "animal"]
 
 
 def find(record: Record, burst_labels: Collection[str]) -> Finding:

@@ -70,6 +70,7 @@ def station_config(
             open_interpreter(source)  # A damaged copy must not replace a good one.
         folder = layout.CONFIG if key.startswith("broker") else layout.STATE / key
         beside = needs.species_lists(source, before.sound_recipe) if key == "sound_model" else []
+        beside += needs.companions(source) if key == "model" else []
         copies |= {folder / file.relative_to(source.parent): file for file in (source, *beside)}
         changes[key] = str(folder / source.name)
     return _amend("station", changes, copies)

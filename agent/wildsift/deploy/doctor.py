@@ -26,7 +26,7 @@ from wildsift.deploy.unit import installed_user, missing_views
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.media.sound.embedder import SEGMENT_S, SoundEmbedder
-from wildsift.models.cache import cached_path, is_intact
+from wildsift.models.cache import PICTURE_MODELS, cached_path, is_intact
 from wildsift.models.recipe import load_recipe
 from wildsift.station.ingest.cameras import check_apart
 from wildsift.station.quarantine.deletion import space_floor
@@ -119,10 +119,14 @@ def _clock() -> Result:
 def _models(settings: StationSettings, installed: bool) -> Iterator[Result]:
     for recipe, file in needs.models(settings).items():
         cached = layout.model_file(recipe) if installed else cached_path(load_recipe(recipe))
+        cure = "sudo wildsift install station" if installed else f"wildsift model fetch {recipe}"
+        if recipe in PICTURE_MODELS[1:]:
+            if not any(is_intact(load_recipe(recipe), path) for path in (file or cached, cached)):
+                if file:
+                    cure = f"wildsift model fetch --out FOLDER, and copy its files to {file.parent}"
+                yield Result("warn", recipe, f"It is missing or damaged. Run: {cure}")
+            continue
         if not (file or is_intact(load_recipe(recipe), cached)):
-            cure = (
-                "sudo wildsift install station" if installed else f"wildsift model fetch {recipe}"
-            )
             yield Result("FAIL", "model", f"{recipe} is missing or damaged. Run: {cure}")
             continue
         try:

@@ -8,6 +8,7 @@ from wildsift import SHIPPED
 from wildsift.deploy.layout import Role
 from wildsift.hub.settings import HubSettings
 from wildsift.media.sound.recipe import sound_recipe
+from wildsift.models.cache import PICTURE_MODELS, beside
 from wildsift.models.recipe import load_recipe
 from wildsift.station.settings import StationSettings
 
@@ -39,6 +40,8 @@ def named_files(settings: Settings) -> list[Need]:
         files += [settings.tls_certificate, settings.tls_key]
     else:
         files += [settings.model, settings.labels, settings.sound_model]
+        if settings.model:
+            files += companions(settings.model)
         if settings.sound_model:
             files += species_lists(settings.sound_model, settings.sound_recipe)
     return [Need(file) for file in files if file]
@@ -46,10 +49,17 @@ def named_files(settings: Settings) -> list[Need]:
 
 def models(settings: StationSettings) -> dict[str, Path | None]:
     """Each recipe in use, with the user's own file for it."""
-    pictures = {"inception-v3": settings.model}
+    first, *others = PICTURE_MODELS
+    pictures = {first: settings.model}
+    pictures |= {name: settings.model and beside(settings.model, name) for name in others}
     if not settings.recorders:
         return pictures
     return (pictures if settings.cameras else {}) | {settings.sound_recipe: settings.sound_model}
+
+
+def companions(model: Path) -> list[Path]:
+    """The further picture models that lie beside the user's file of the first."""
+    return [file for name in PICTURE_MODELS[1:] if (file := beside(model, name)).is_file()]
 
 
 def species_lists(sound_model: Path, recipe: str) -> list[Path]:

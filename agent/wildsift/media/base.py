@@ -1,7 +1,7 @@
 """The two interfaces behind which pictures and sound differ: a medium, and an embedder."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -10,7 +10,7 @@ from wildsift.core.terms import Medium, Task
 from wildsift.media.times import CaptureTime
 from wildsift.system.folders import SUFFIXES
 
-Box = tuple[float, float, float, float]  # x, y, width and height, in shares of the frame.
+Window = tuple[float, float, float, float]  # x, y, width and height, in shares of the frame.
 Parts = dict[str, bytes]  # By name: "preview", "crop", "comparison" or "clip".
 Source = TypeVar("Source")
 Result = TypeVar("Result")
@@ -33,16 +33,6 @@ class Embedder(ABC, Generic[Source, Result]):
 Embedders = Mapping[Medium, Embedder[Any, Any]]
 
 
-class FunctionEmbedder(Embedder[Source, Result]):
-    """Makes a function an embedder, for instance to put a cache in front of a network."""
-
-    def __init__(self, embedder_id: str, function: Callable[[Source], Result]) -> None:
-        self.id, self._function = embedder_id, function
-
-    def embed(self, source: Source, /) -> Result:
-        return self._function(source)
-
-
 class Original(NamedTuple):
     """A frame's file, and where in it the frame lies."""
 
@@ -50,7 +40,7 @@ class Original(NamedTuple):
     id: str
     start_s: float | None = None
     end_s: float | None = None
-    focus: Box | None = None
+    focus: Window | None = None
     clip: Clip | None = None
 
 

@@ -12,6 +12,9 @@ from wildsift.models.seal import sealed_edition
 from wildsift.system.host import locked
 from wildsift.system.paths import cache_folder
 
+# All that pictures need. A station cannot do without the first, and works on without the others.
+PICTURE_MODELS = ("inception-v3", "dinov2-small")
+
 
 def ensure_model(name: str, file: Path | None = None) -> Path:
     """The user's file if one is given, else the cached one, fetched if absent or damaged."""
@@ -34,6 +37,25 @@ def ensure_model(name: str, file: Path | None = None) -> Path:
             "Set WILDSIFT_CACHE to a writable folder."
         ) from error
     return path
+
+
+def companion_model(name: str, first: Path | None) -> Path:
+    """Another of PICTURE_MODELS. If the user gave the first one's file, nothing is downloaded."""
+    if first is None:
+        return ensure_model(name)
+    recipe = load_recipe(name)
+    for path in beside(first, name), cached_path(recipe):
+        if is_intact(recipe, path):
+            return path
+    raise WildsiftError(
+        f"{recipe.title} is not beside {first}. Run `wildsift model fetch --out FOLDER` on a"
+        " 64-bit machine with internet, and copy all its files there."
+    )
+
+
+def beside(first: Path, name: str) -> Path:
+    """Where `wildsift model fetch --out` puts a further model."""
+    return first.with_name(cached_path(load_recipe(name)).name)
 
 
 def cached_path(recipe: Recipe) -> Path:

@@ -16,11 +16,20 @@ from wildsift.core.clips import parse_clip
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.core.terms import Light, Method, TimeSource
 from wildsift.media.base import Original
-from wildsift.media.picture.cues import HISTORY, Description, PastFrame, describe_burst, recipe_id
+from wildsift.media.picture.crops import CropEmbedder
+from wildsift.media.picture.cues import (
+    HISTORY,
+    Description,
+    PastFrame,
+    SecondLook,
+    describe_burst,
+    look_with,
+    recipe_id,
+)
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
-from wildsift.media.registry import MEDIA
+from wildsift.media.picture.medium import PictureMedium
 from wildsift.media.video.embedding import ClipFeatures, checksum, describe_clip, embed_clip
 from wildsift.offline.runner import Content, Runner, cache_key, time_of
 from wildsift.system.folders import camera_of, is_clip, media_files
@@ -81,7 +90,7 @@ def embed_cameras(
     """The frames in the order given, each with a vector for every one of `methods`."""
     total, number = sum(len(burst) for bursts in cameras.values() for burst in bursts), 0
     with (
-        Runner(partial(MEDIA["picture"].load_embedder, file=model), _MAX_WORKERS) as runner,
+        Runner(partial(PictureMedium().load_embedder, file=model), _MAX_WORKERS) as runner,
         progress_bar("Embedding frames", total) as advance,
     ):
         for camera, bursts in cameras.items():
@@ -96,7 +105,9 @@ def _contents(
     runner: Runner[PictureEmbedder], bursts: Bursts, methods: Sequence[Method]
 ) -> Iterator[list[Content]]:
     # A burst's vectors depend on all bursts before it, so each key goes into the next.
-    key, keys = " ".join([runner.embedder.id, *sorted(map(recipe_id, methods))]).encode(), []
+    crops = runner.embedder.crops
+    recipes = sorted(recipe_id(method, crops) for method in methods)
+    key, keys = " ".join([runner.embedder.id, *recipes]).encode(), []
     for burst in bursts:
         keys.append(key := cache_key(key, (shot.path for shot in burst)))
     history: dict[Light, deque[tuple[Path, Content]]] = defaultdict(lambda: deque(maxlen=HISTORY))
@@ -123,7 +134,8 @@ def _contents(
 
     embedded = _embed(runner, (shot.path for burst in bursts[done:] for shot in burst))
     for key, burst in zip(keys[done:], bursts[done:], strict=True):
-        contents = _describe(list(islice(embedded, len(burst))), past, methods)
+        paths = [shot.path for shot in burst]
+        contents = _describe(list(islice(embedded, len(burst))), paths, past, methods, crops)
         runner.cache.put(key, contents)
         yield contents
 
@@ -148,14 +160,38 @@ def _embed(runner: Runner[PictureEmbedder], paths: Iterable[Path]) -> Iterator[_
     return runner.map(embed, paths, _AHEAD)
 
 
+def _look_again(crops: CropEmbedder | None, sources: list[tuple[Path, float | None]]) -> SecondLook:
+    """At pictures, or at the samples of clips at these seconds."""
+
+    def read(index: int) -> bytes:
+        path, at_s = sources[index]
+        try:
+            if at_s is None:
+                return read_picture(path)
+            from wildsift.media.video.decode import pictures_at
+
+            return pictures_at(path, [at_s])[0]
+        except OSError as error:  # Going on would cache a result without the look.
+            problem = f"Cannot read {path} again: {error.strerror}. Check its drive."
+            raise WildsiftError(problem) from error
+
+    return look_with(crops, read)
+
+
 def _describe(
-    burst: list[_Embedded], past: dict[Light, deque[PastFrame]], methods: Sequence[Method]
+    burst: list[_Embedded],
+    paths: list[Path],
+    past: dict[Light, deque[PastFrame]],
+    methods: Sequence[Method],
+    crops: CropEmbedder | None,
 ) -> list[Content]:
     """Give a burst's frames their vectors, and add to `past` those that join the history."""
     contents = [content for content, _ in burst]
 
     def keep(at: int, method: Method, description: Description, features: FrameFeatures) -> None:
         contents[at].vectors[method] = description.vector.astype(np.float16)
+        if description.boxes:
+            contents[at] = contents[at]._replace(boxes=description.boxes)
         if description.state:
             contents[at] = contents[at]._replace(state=description.state)
             past[light].append(PastFrame(features, description.state))
@@ -167,11 +203,13 @@ def _describe(
         before = list(past[light])
         for method in methods:
             if pictures:
-                descriptions = describe_burst(list(pictures.values()), before, method)
+                look = _look_again(crops, [(paths[at], None) for at in pictures])
+                descriptions = describe_burst(list(pictures.values()), before, method, look)
                 for at, description in zip(pictures, descriptions, strict=True):
                     keep(at, method, description, pictures[at])
             for at, (clip, samples, *_) in clips.items():
-                descriptions = describe_burst(list(samples.values()), before, method)
+                look = _look_again(crops, [(paths[at], at_s) for at_s in samples])
+                descriptions = describe_burst(list(samples.values()), before, method, look)
                 clip, description, at_s = describe_clip(clip, list(samples), descriptions, method)
                 keep(at, method, description, samples[at_s])
                 if description.state or not contents[at].clip:

@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from wildsift.core.boxes import Box
 from wildsift.core.terms import DAY, Light, Medium
 from wildsift.media.base import Embedder
 from wildsift.media.registry import MEDIA
@@ -51,6 +52,7 @@ class Content(NamedTuple):
     end_s: float | None = None
     clip: str | None = None  # A Clip, as JSON.
     background_s: float | None = None  # The sample of a clip that `state` belongs to.
+    boxes: Sequence[Box] = ()  # Where an animal would be, whether or not there is one.
 
 
 class Runner(Generic[Network]):
@@ -125,7 +127,8 @@ class Cache:
         contents, read = [], io.BytesIO(row[-1]).read
         for lengths, state, *facts in json.loads(row[-2]):
             vectors = {name: np.frombuffer(read(n), np.float16) for name, n in lengths.items()}
-            contents.append(Content(vectors, read(state), *facts))
+            content = Content(vectors, read(state), *facts)
+            contents.append(content._replace(boxes=[Box(*box) for box in content.boxes]))
         return contents
 
     def put(self, key: bytes, contents: list[Content]) -> None:

@@ -118,12 +118,12 @@ def test_a_clock_printed_over_the_scene_is_not_motion(rows, retake):
     assert odds[-9:].max() < -2
 
 
-def test_the_focus_is_on_the_animal_and_copies_change_nothing(embedded):
+def test_the_box_is_on_the_animal_and_copies_change_nothing(embedded):
     past = []
     watch(chunks(embedded[:55], 5), past)
     burst = embedded[55:60]
     once, twice = describe_burst(burst, past, "default"), describe_burst(burst * 2, past, "default")
-    left, top, width, height = once[1].focus
+    left, top, width, height = once[1].boxes[0][:4]
 
     assert left < 0.55 < left + width  # The middle of the bobcat.
     assert top < 0.53 < top + height

@@ -174,6 +174,8 @@ def _observations(dataset: Dataset) -> Iterator[Row]:
     for entry in dataset:
         record, finding, media_id, time = entry.record, entry.finding, entry.id, _stamp(entry.time)
         probability = finding.probability
+        # A row for each box would count one animal twice, so only the likeliest is given.
+        box = entry.boxes[0][:4] if entry.boxes and len(finding.species) < 2 else ()
         for number, species in enumerate(finding.species or [None]):
             yield {
                 "observationID": f"{media_id}-{number}",
@@ -185,6 +187,7 @@ def _observations(dataset: Dataset) -> Iterator[Row]:
                 "observationLevel": "media",
                 "observationType": TYPES.get(finding.observation, finding.observation),
                 "scientificName": species,
+                **dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=False)),
                 "classificationMethod": METHODS[finding.decided_by],
                 "classifiedBy": entry.decider,
                 "classificationTimestamp": _stamp(record.labelled_at) if record.label else None,

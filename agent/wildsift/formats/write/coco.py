@@ -1,9 +1,11 @@
-"""COCO Camera Traps, with annotations for whole images."""
+"""COCO Camera Traps, with an annotation for each box, or else for the whole image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 from wildsift import __version__
+from wildsift.core.boxes import Box
 from wildsift.formats.write.dataset import Dataset, Entry
 from wildsift.formats.write.jsonfile import write_json
 
@@ -50,7 +52,10 @@ def _annotations(dataset: Dataset, categories: dict[str, int]) -> Iterator[dict[
         if finding.observation == "unclassified":
             continue
         image_id = entry.id
-        for number, name in enumerate(finding.species or [finding.observation]):
+        # Of several species, nobody has said which is in which box.
+        boxes: Sequence[Box | None] = entry.boxes if len(finding.species) < 2 else []
+        names = finding.species or [finding.observation]
+        for number, (name, box) in enumerate(product(names, boxes or [None])):
             annotation: dict[str, object] = {
                 "id": f"{image_id}-{number}",
                 "image_id": image_id,
@@ -60,4 +65,7 @@ def _annotations(dataset: Dataset, categories: dict[str, int]) -> Iterator[dict[
             }
             if finding.probability is not None:
                 annotation["score"] = round(finding.probability, 4)
+            if box:
+                scales = (entry.record.width, entry.record.height) * 2
+                annotation["bbox"] = [round(a * b) for a, b in zip(box[:4], scales, strict=True)]
             yield annotation

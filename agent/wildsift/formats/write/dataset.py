@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from wildsift.core.boxes import Box
 from wildsift.core.deployments import Deployments, Schedule, for_cameras
 from wildsift.core.finding import Finding, find
 from wildsift.core.records import Deployment, Record
@@ -56,6 +57,15 @@ class Entry:
         """Unique even among copies of one picture, and the same in every export."""
         key = f"{self.record.camera}\0{self.record.file}\0{self.record.frame}"
         return hashlib.sha256(key.encode()).hexdigest()[:24]
+
+    @property
+    def boxes(self) -> list[Box]:
+        """The likeliest first. What moved is taken for whatever the frame was found to hold."""
+        if self.finding.observation in ("empty", "unclassified"):
+            return []
+        subject, boxes = self.finding.subject, self.record.boxes
+        own = [box for box in boxes if box.category == subject]
+        return own or [box._replace(category=subject) for box in boxes if box.category == "animal"]
 
     @property
     def burst_id(self) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from wildsift import __version__
+from wildsift.core.boxes import Box
 from wildsift.core.finding import LIKELY
 from wildsift.core.records import Record
 from wildsift.formats.write.dataset import Dataset, Entry
@@ -11,7 +12,6 @@ from wildsift.formats.write.jsonfile import write_json
 from wildsift.system.folders import is_clip
 
 CATEGORIES = {"animal": "1", "person": "2", "vehicle": "3"}
-WHOLE_FRAME = [0.0, 0.0, 1.0, 1.0]  # The format has no detection without a box.
 
 
 def write_megadetector(dataset: Dataset, out: Path) -> None:
@@ -60,11 +60,16 @@ def _image(entry: Entry, species: dict[str, str]) -> dict[str, object]:
         return image | {"failure": "not scored yet", "detections": None}
     else:
         confidence = record.p_animal
-    detection: dict[str, object] = {
-        "category": CATEGORIES[finding.subject],
-        "conf": round(confidence, 4),
-        "bbox": WHOLE_FRAME,
-    }
-    if finding.species:
-        detection["classifications"] = [[species[name], p] for name, p in finding.species.items()]
-    return image | {"detections": [detection]}
+    names = [[species[name], p] for name, p in finding.species.items()]
+    detections = []
+    # The format has no detection without a box, so the whole frame stands in for none.
+    for number, box in enumerate(entry.boxes or [Box(0.0, 0.0, 1.0, 1.0, finding.subject)]):
+        detection: dict[str, object] = {
+            "category": CATEGORIES[box.category],
+            "conf": round(min(box.confidence, confidence) if number else confidence, 4),
+            "bbox": box[:4],
+        }
+        if names and box.category == "animal":
+            detection["classifications"] = names
+        detections.append(detection)
+    return image | {"detections": detections}

@@ -6,6 +6,7 @@ from scipy.special import expit, logit, ndtr
 from wildsift.core.terms import Method
 from wildsift.learning import emoc
 from wildsift.learning.empties.layout import CUES, ODDS, SCENERY, STILL_ODDS, VIEW
+from wildsift.learning.empties.threshold import RESTING_SCORE
 from wildsift.learning.gp import GaussianProcess
 from wildsift.learning.kernel import Blend, Floats, Gaussian, Indices, Kernel, squared_distances
 from wildsift.learning.logistic import Odds
@@ -14,14 +15,14 @@ MAX_LABELS = 1000  # Of more, the model keeps each class's newest.
 
 _NOISE: dict[Method, float] = {"paper": 0.1, "default": 0.2}
 _PRIOR, _PRIOR_DOUBT = Odds(1, 0), Odds(0.15, 1)
-_CALIBRATION, _CALIBRATION_DOUBT = Odds(3.5, 0), Odds(1, 0.3)
-_STRETCH = 1.5
-_MAX_SHIFT = 0.6  # Of the boundary, toward the commoner class's target.
+_CALIBRATION, _CALIBRATION_DOUBT = Odds(1, 0), Odds(0.2, 0.3)
+_GAIN = 3.0  # The log odds that a frame gains when labels raise its mean by 1.
+_SCORE_SPAN = 4.0  # Scores level off toward -1 and 1 beyond these log odds.
+_MAX_SHIFT = 2.0  # Of the boundary's log odds, toward the commoner class.
 _FEW_RECENT = 30  # With fewer, the labelled frames help to describe the camera.
 _FEW = 3  # A class with fewer labels is looked for.
 _ALIKE = 0.9  # The similarity from which frames are near-duplicates.
-# The least score at each level of still odds. No threshold for discarding is as high as -0.01.
-_FLOOR = {-0.3: -3.0, 0.0: -0.01, 1.5: 0.0, 3.5: 1.0}
+_STILL_DISCOUNT = 1.5  # What keeping still takes off a frame's still odds, at most.
 
 
 def fit_kernel(method: Method, vectors: Floats) -> Kernel:
@@ -62,6 +63,7 @@ class Classifier:
             kernel, vectors[self._fitted], targets[self._fitted], self._noise
         )
         self._calibration, self._boundary, self._usual_still_odds = _CALIBRATION, 0.0, 0.0
+        self._prior = _PRIOR
         self._adapt(recent)
 
     @property
@@ -90,11 +92,12 @@ class Classifier:
 
     def p_animal(self, vectors: Floats) -> Floats:
         """The chance that a frame of this camera is not empty."""
-        mean = self.score(vectors) + self._boundary
+        rows = self._rows(vectors)
+        means = self._gp.mean(rows)
         chance: Floats = (
-            ndtr(mean / np.sqrt(self.variance(vectors) + self._noise))
+            ndtr(means / np.sqrt(self._gp.variance(rows) + self._noise))
             if self._bare
-            else expit(self._calibration.at(_stretched(mean)))
+            else expit(self._log_odds(rows, means))
         )
         return chance
 
@@ -153,46 +156,51 @@ class Classifier:
         if self._bare:
             return
         vectors, targets = self._gp.vectors, self._gp.targets
-        prior = _PRIOR.refit(vectors[:, ODDS], targets, _PRIOR_DOUBT)
+        self._prior = prior = _PRIOR.refit(vectors[:, ODDS], targets, _PRIOR_DOUBT)
         self._gp.set_prior(lambda rows: np.tanh(prior.at(rows[:, ODDS]) / 2))
         if len(empties := vectors[targets < 0, STILL_ODDS]):
             # Where a bush always looks like an animal, it takes more to be kept for that.
             self._usual_still_odds = max(0.0, float(np.quantile(empties, 0.25)) + 0.5)
-        held_out = _stretched(self._gp.leave_one_out())
+        held_out = self._adapted_odds(vectors, self._gp.leave_one_out())
         self._calibration = _CALIBRATION.refit(held_out, targets, _CALIBRATION_DOUBT)
-        if len(recent):
+        if len(recent) and len(targets):
             # Picked labels do not show how common animals are, so the recent frames must.
-            share = expit(self._calibration.at(_stretched(self._gp.mean(recent)))).mean()
-            boundary = (logit(share) - self._calibration.offset) / self._calibration.slope
-            self._boundary = float(
-                np.clip(np.arcsinh(boundary * _STRETCH) / _STRETCH, -_MAX_SHIFT, _MAX_SHIFT)
-            )
+            share = expit(self._log_odds(recent, self._gp.mean(recent))).mean()
+            self._boundary = float(np.clip(logit(share), -_MAX_SHIFT, _MAX_SHIFT))
+
+    def _adapted_odds(self, rows: Floats, means: Floats) -> Floats:
+        """The prior's log odds, moved by what the labels add to its mean."""
+        odds = self._prior.at(rows[:, ODDS])
+        adapted: Floats = odds + _GAIN * (means - np.tanh(odds / 2))
+        return adapted
+
+    def _log_odds(self, rows: Floats, means: Floats) -> Floats:
+        # The model learns that frames without motion are empty. A floor protects resting animals.
+        still = rows[:, STILL_ODDS] - self._usual_still_odds
+        floor = np.where(still > 0, still - _STILL_DISCOUNT, -np.inf)
+        odds: Floats = np.maximum(self._calibration.at(self._adapted_odds(rows, means)), floor)
+        return odds
 
     def _scores(self, rows: Floats, means: Floats) -> Floats:
         if self._bare:
             return means
-        # The model learns that frames without motion are empty. A floor protects resting animals.
-        still = rows[:, STILL_ODDS] - self._usual_still_odds
-        floor = np.interp(still, list(_FLOOR), list(_FLOOR.values()))
-        scores: Floats = np.maximum(means - self._boundary, floor)
-        return scores
+        scores = np.tanh((self._log_odds(rows, means) - self._boundary) / _SCORE_SPAN)
+        resting = rows[:, STILL_ODDS] > self._usual_still_odds
+        floored: Floats = np.where(resting, np.maximum(scores, RESTING_SCORE), scores)
+        return floored
 
     def _importance(self, mean: Floats, variance: Floats) -> Floats:
         """A change matters where it can turn a verdict, or show a class that is still missing."""
         if sides := self._scarce_sides():
-            chances = expit(np.outer(sides, self._calibration.at(_stretched(mean))))
+            chances = expit(np.outer(sides, _SCORE_SPAN * mean))
             weights: Floats = (chances / chances.mean(axis=1, keepdims=True)).mean(axis=0)
             return weights
-        return np.exp(-((mean - self._boundary) ** 2) / (2 * (variance + self._noise)))
+        boundary = np.tanh(self._boundary / _SCORE_SPAN)
+        nearness: Floats = np.exp(-((mean - boundary) ** 2) / (2 * (variance + self._noise)))
+        return nearness
 
     def _rows(self, vectors: Floats) -> Floats:
         return vectors.reshape(len(vectors), self._width).astype(np.float32, copy=False)
-
-
-def _stretched(means: Floats) -> Floats:
-    """Means level off near their targets, where log odds go on growing."""
-    stretched: Floats = np.sinh(_STRETCH * means) / _STRETCH
-    return stretched
 
 
 def _newest_of_each_class(targets: Floats, limit: int) -> Indices:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildsift.core.terms import Method
-from wildsift.learning.empties.layout import ODDS, STILL_ODDS
+from wildsift.learning.empties.layout import LOOKED, ODDS, STILL_ODDS
 from wildsift.learning.empties.threshold import SUSPICIOUS_ODDS, lowest_of_each_burst
 from wildsift.learning.kernel import Floats, Indices
 
@@ -21,17 +21,18 @@ _BURSTS_PER_SLIP = 20
 class Evidence(NamedTuple):
     odds: Floats
     still_odds: Floats
+    looked: NDArray[np.bool_] | bool = True  # The odds include the second look.
 
     @classmethod
     def of(cls, method: Method, vectors: Floats) -> "Evidence":
         """The paper's vectors have no cues, so no frame is plainly empty or an animal."""
         if method == "paper":
             return cls(np.zeros(len(vectors)), np.zeros(len(vectors)))
-        return cls(vectors[:, ODDS], vectors[:, STILL_ODDS])
+        return cls(vectors[:, ODDS], vectors[:, STILL_ODDS], vectors[:, LOOKED] > 0)
 
     @property
     def plainly_empty(self) -> NDArray[np.bool_]:
-        return (self.odds < SUSPICIOUS_ODDS) & (self.still_odds < 0)
+        return (self.odds < SUSPICIOUS_ODDS) & (self.still_odds < 0) & self.looked
 
     @property
     def plainly_an_animal(self) -> NDArray[np.bool_]:

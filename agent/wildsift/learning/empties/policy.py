@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wildsift.core.finding import LIKELY
 from wildsift.core.terms import TARGETS, Label, Method, Strategy
 from wildsift.learning import strategies
 from wildsift.learning.empties.classifier import Classifier
@@ -178,7 +179,7 @@ class DiscardPolicy:
         surely_empty = (scores < self._threshold) & (vectors[:, ODDS] < self._suspicious_odds)
         doubts = {
             Opinion.UNTRAINED: np.full(len(scores), not self.status.discarding),
-            Opinion.ANIMAL: scores > 0,
+            Opinion.ANIMAL: chances > LIKELY,
             Opinion.UNFAMILIAR: ~self._scenes.include(vectors),
             Opinion.DOUBTFUL: ~surely_empty,
         }

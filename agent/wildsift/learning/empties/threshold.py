@@ -17,7 +17,7 @@ _HALFWAY_BURSTS = 5  # With so many animal bursts, half of the way to the limit 
 _BURSTS_PER_OUTLIER = 40
 _LABELS_PER_DOUBT = 20
 _CEILING = 0.6  # As a share of the typical empty frame's score.
-_RESTING_SCORE = -0.01  # The classifier's floor for what may be a resting animal.
+RESTING_SCORE = -0.01  # The classifier's floor for what may be a resting animal.
 SUSPICIOUS_ODDS = -2.0
 _ODDS_OVER_TYPICAL = 1.5
 
@@ -39,7 +39,7 @@ def earn_threshold(
     # The faintest animal sets the limit. Many labels excuse an outlier, but never an audited miss.
     binding = [animals[len(animals) // _BURSTS_PER_OUTLIER], *np.flatnonzero(audited_miss)]
     faintest = int(min(binding, key=scores.__getitem__))
-    limit = min(float(scores[faintest]), _CEILING * typical_empty, _RESTING_SCORE)
+    limit = min(float(scores[faintest]), _CEILING * typical_empty, RESTING_SCORE)
     start = min(typical_empty, limit)
     earned = len(animals) / (len(animals) + _HALFWAY_BURSTS)
 

@@ -1,5 +1,6 @@
 """The second look: DINOv2-small on a crop of the original around a box."""
 
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from wildsift.media.picture.decode import decode
 from wildsift.media.picture.layers import Floats
 from wildsift.media.picture.resize import Pixels
 from wildsift.models.layout import CROP_SIDE, PATCH_SIDE
+from wildsift.models.recipe import load_recipe
 from wildsift.models.runtime import open_interpreter
 from wildsift.models.seal import sealed_edition
 
@@ -46,20 +48,17 @@ def crop(data: bytes, box: Box) -> Pixels:
 
 
 class CropEmbedder:
-    """Runs the model file that `wildsift model fetch` builds. For one thread at a time."""
+    """Runs the model file that `wildsift model fetch` builds. Each thread loads it at first use."""
 
     def __init__(self, path: Path) -> None:
         edition = sealed_edition(path)
-        self._interpreter = open_interpreter(path)
-        first, *others = self._interpreter.get_output_details()
-        if edition is None or others or first["name"] != "tokens":
+        if edition != load_recipe(RECIPE).edition:
             raise WildsiftError(
                 f"The model file {path} is damaged, or is not DINOv2 as wildsift builds it. "
                 f"Replace it with the file that `wildsift model fetch {RECIPE}` makes."
             )
         self.id = f"{RECIPE}-{edition}-{_REVISION}"  # Changes when its features would.
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._output = first["index"]
+        self._path, self._local = path, threading.local()
 
     def embed(self, data: bytes, box: Box) -> CropFeatures:
         """`data` is a picture's file. Raises UnreadableError if nothing can be seen in it."""
@@ -70,7 +69,10 @@ class CropEmbedder:
         patches = pixels.reshape(_GRID, PATCH_SIDE, _GRID, -1).swapaxes(1, 2).reshape(_GRID**2, -1)
         rows = np.zeros((1 + len(patches), patches.shape[1]), np.float32)
         rows[1:] = patches - np.float32(128)
-        self._interpreter.set_tensor(self._input, rows)
-        self._interpreter.invoke()
-        tokens = self._interpreter.get_tensor(self._output)
+        if not hasattr(self._local, "interpreter"):
+            self._local.interpreter = open_interpreter(self._path)
+        interpreter = self._local.interpreter
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], rows)
+        interpreter.invoke()
+        tokens = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
         return CropFeatures(tokens[0].copy(), tokens[1:].reshape(_GRID, _GRID, -1))

@@ -1,5 +1,6 @@
 """From a picture's bytes to its features, by one pass of int8 Inception-v3."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from wildsift.core.errors import WildsiftError
 from wildsift.media.base import Embedder
+from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.decode import decode
 from wildsift.media.picture.features import FrameFeatures
-from wildsift.media.picture.layers import feature_layer, texture_layer
+from wildsift.media.picture.layers import brightness_layer, feature_layer, mean_step, texture_layer
 from wildsift.media.picture.light import light_of
 from wildsift.media.picture.strips import blank_strips
 from wildsift.models.layout import MAP_BLOCKS
@@ -18,12 +20,10 @@ from wildsift.models.layout import SIDE as SIDE
 from wildsift.models.runtime import open_interpreter
 from wildsift.models.seal import sealed_edition
 
-PictureEmbedder = Embedder[bytes, FrameFeatures]
-
 # Pixels each way that a scaled decode must leave: a little under the network's input, which lets
 # 1080p and 4K frames decode at half the size again. The accuracy is measured at this size.
 DETAIL = 256
-_REVISION = 3  # Counts the changes outside the model file that alter features, as in decoding.
+_REVISION = 4  # Counts the changes outside the model file that alter features, as in decoding.
 _ANIMAL_CLASSES = 398  # ImageNet lists its animals first.
 
 
@@ -33,10 +33,32 @@ class Outputs(NamedTuple):
     evidence: NDArray[np.float32]  # [8, 8]: the log odds that a cell shows an animal class
 
 
+class PictureEmbedder(Embedder[bytes, FrameFeatures]):
+    """The first look at a picture, and with it the second."""
+
+    crops: CropEmbedder | None  # None if its model is not to be had.
+
+
+class FunctionEmbedder(PictureEmbedder):
+    """Makes a function an embedder, for instance to put a cache in front of a network."""
+
+    def __init__(
+        self,
+        embedder_id: str,
+        function: Callable[[bytes], FrameFeatures],
+        crops: CropEmbedder | None = None,
+    ) -> None:
+        self.id, self._function, self.crops = embedder_id, function, crops
+
+    def embed(self, data: bytes, /) -> FrameFeatures:
+        return self._function(data)
+
+
 class InceptionEmbedder(PictureEmbedder):
     """Runs the model file that `wildsift model fetch` builds."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, crops: CropEmbedder | None = None) -> None:
+        self.crops = crops
         edition = sealed_edition(path)
         if edition is None:
             raise _unfit(path, "is damaged, or is not the picture model that wildsift builds")
@@ -55,9 +77,11 @@ class InceptionEmbedder(PictureEmbedder):
         pixels = picture.square(SIDE)
         scene = blank_strips(pixels)
         pooled, maps, evidence = self.run(scene)
-        layers = (texture_layer(scene), *map(feature_layer, maps))
+        layers = (brightness_layer(scene), texture_layer(scene), *map(feature_layer, maps))
         shape = picture.width, picture.height
-        return FrameFeatures(light_of(pixels), *shape, picture.flaw, pooled, layers, evidence)
+        return FrameFeatures(
+            light_of(pixels), *shape, picture.flaw, pooled, layers, evidence, mean_step(scene)
+        )
 
     def run(self, pixels: NDArray[np.uint8]) -> Outputs:
         """`pixels` are RGB, [SIDE, SIDE, 3]."""

@@ -11,7 +11,10 @@ Layer = NDArray[np.int8]  # [side, side, depth]
 Floats = NDArray[np.float32]
 
 _UNIT = 200  # Steps of int8 in a length of 1.
-_TEXTURE_SIDE = 70
+GRID = 35  # Cells each way in the finest layers.
+_TEXTURE_SIDE = 2 * GRID
+_PATCH = 4  # Pixels each way in a cell of the brightness layer.
+_BLACK = 10  # Gray levels added before the logarithm, which would blow up the noise in the dark.
 _SENSOR_NOISE = 2.0  # Gray levels. Contrast below this is not amplified.
 # Where each cell's 4 x 4 patch lies in the texture, once that has a border of one.
 _PATCHES = np.lib.stride_tricks.sliding_window_view(
@@ -35,6 +38,21 @@ def texture_layer(pixels: NDArray[np.uint8]) -> Layer:
     steps = np.zeros((_TEXTURE_SIDE + 2,) * 2, np.int8)
     steps[1:-1, 1:-1] = _quantized(detail / 5)
     return steps.take(_PATCHES)
+
+
+def brightness_layer(pixels: NDArray[np.uint8]) -> Layer:
+    """Patches of log brightness less its local mean, which exposure and soft light leave alike."""
+    side = _PATCH * GRID
+    small = Image.fromarray(pixels).convert("L").resize((side, side), Image.Resampling.BOX)
+    gray = np.log(np.asarray(small, np.float32) + _BLACK)
+    steps = _quantized(gray - _blur(gray, side // 4))
+    return steps.reshape(GRID, _PATCH, GRID, _PATCH).swapaxes(1, 2).reshape(GRID, GRID, -1)
+
+
+def mean_step(pixels: NDArray[np.uint8]) -> float:
+    """From pixel to pixel of the green channel, without the rows where cameras print."""
+    margin = len(pixels) // 10
+    return float(abs(np.diff(pixels[margin:-margin, :, 1].astype(np.int16))).mean())
 
 
 def distances(layers: Sequence[Layer], others: Sequence[Layer]) -> tuple[Floats, Floats]:
@@ -71,6 +89,22 @@ def resized(maps: Floats, side: int) -> Floats:
     weights = _interpolation(maps.shape[-1], side)
     result: Floats = weights @ maps @ weights.T
     return result
+
+
+def smoothed(maps: Floats) -> Floats:
+    """Square maps, blurred by a Gaussian of a cell and a half."""
+    weights = _gaussian(maps.shape[-1], 1.5)
+    result: Floats = weights @ maps @ weights.T
+    return result
+
+
+@cache
+def _gaussian(side: int, deviation: float) -> Floats:
+    places = np.arange(side, dtype=np.float32)
+    offsets = abs(places[:, None] - places) / deviation
+    weights: Floats = np.exp(-(offsets**2) / 2, where=offsets < 4, out=np.zeros_like(offsets))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 @cache

@@ -1,11 +1,13 @@
 """Pictures and clips: one frame a file, taken in bursts, and discarded when empty."""
 
 import hashlib
+import logging
 from contextlib import suppress
 from pathlib import Path
 
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.media.base import MediaType, Original, Parts
+from wildsift.media.picture import crops
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import InceptionEmbedder, PictureEmbedder
 from wildsift.media.picture.exif import capture_time
@@ -13,8 +15,10 @@ from wildsift.media.picture.preview import preview, question_pictures
 from wildsift.media.times import CaptureTime
 from wildsift.media.video import sheet
 from wildsift.media.video.times import clip_time
-from wildsift.models.cache import ensure_model
+from wildsift.models.cache import companion_model, ensure_model
 from wildsift.system.folders import is_clip
+
+log = logging.getLogger(__name__)
 
 DEFAULT_RECIPE = "inception-v3"
 EMBEDDERS = {DEFAULT_RECIPE: InceptionEmbedder}
@@ -34,7 +38,7 @@ class PictureMedium(MediaType):
     def load_embedder(self, recipe: str | None = None, file: Path | None = None) -> PictureEmbedder:
         if (recipe := recipe or DEFAULT_RECIPE) not in EMBEDDERS:
             raise WildsiftError(f"{recipe} is no model of pictures. Choose {DEFAULT_RECIPE}.")
-        return EMBEDDERS[recipe](ensure_model(recipe, file))
+        return EMBEDDERS[recipe](ensure_model(recipe, file), _crop_embedder(file))
 
     def preview(self, original: Original) -> Parts:
         return {"preview": preview(read_original(original))}
@@ -50,6 +54,14 @@ class PictureMedium(MediaType):
         with suppress(OSError, UnreadableError):
             other = read_original(comparison) if comparison else None
         return question_pictures(data, original.focus, other)
+
+
+def _crop_embedder(first: Path | None) -> crops.CropEmbedder | None:
+    try:
+        return crops.CropEmbedder(companion_model(crops.RECIPE, first))
+    except WildsiftError as error:
+        log.warning("Going on without the second look, and so less accurately. %s", error)
+        return None
 
 
 def read_original(original: Original) -> bytes:

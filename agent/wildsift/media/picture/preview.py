@@ -6,8 +6,10 @@ from contextlib import suppress
 
 from PIL import Image
 
+from wildsift.core.boxes import Box
 from wildsift.core.errors import UnreadableError
-from wildsift.media.base import Box
+from wildsift.media.base import Window
+from wildsift.media.picture.crops import crop_window
 from wildsift.media.picture.decode import decode
 
 MAX_PREVIEW_BYTES = 31_000
@@ -22,7 +24,15 @@ def preview(data: bytes) -> bytes:
     return _fit(decode(data, _PREVIEW_SIDE // 2).image, _PREVIEW_SIDE, MAX_PREVIEW_BYTES)
 
 
-def question_pictures(data: bytes, focus: Box | None, comparison: bytes | None) -> dict[str, bytes]:
+def close_up(box: Box) -> Window:
+    """The part of a frame that shows a box to a person."""
+    x, y, width, height = (round(share, 3) for share in crop_window(box)[:4])
+    return x, y, width, height
+
+
+def question_pictures(
+    data: bytes, focus: Window | None, comparison: bytes | None
+) -> dict[str, bytes]:
     """The "preview", a "crop" of `focus` from the original, and another frame as "comparison"."""
     parts = {}
     if comparison:
@@ -39,7 +49,7 @@ def question_pictures(data: bytes, focus: Box | None, comparison: bytes | None) 
     return {"preview": _fit(image, _PREVIEW_SIDE, min(left, MAX_PREVIEW_BYTES)), **parts}
 
 
-def _crop(image: Image.Image, focus: Box) -> Image.Image:
+def _crop(image: Image.Image, focus: Window) -> Image.Image:
     def span(start: float, share: float, length: int) -> tuple[int, int]:
         first = min(max(round(start * length), 0), length - 1)
         return first, min(max(round((start + share) * length), first + 1), length)

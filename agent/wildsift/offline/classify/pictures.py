@@ -12,6 +12,7 @@ import numpy as np
 from wildsift.core.bursts import seconds
 from wildsift.core.clips import parse_clip
 from wildsift.core.errors import WildsiftError
+from wildsift.core.finding import reported_boxes
 from wildsift.core.terms import TARGETS, Light, Method, Verdict
 from wildsift.formats.read.labels import LabelRow, read_labels
 from wildsift.learning.empties.policy import RECENT, DiscardPolicy, TrainingSet
@@ -76,6 +77,7 @@ def classify_pictures(
             facts |= {"verdict": verdict, "reason": reason, "model": method, "p_animal": p_animal}
             if row := labels.get(content.id):
                 facts |= {"label": row.label, "species": row.species}
+            facts["boxes"] = reported_boxes(content.boxes, case.label, p_animal)
             records.append(record_of(content, file, per_subfolder, **facts))
     counts = Counter(record.verdict for record in records)
     summary.append(", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in get_args(Verdict)))

@@ -13,8 +13,7 @@ from wildsift.core.bursts import seconds
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Label
 from wildsift.formats.read.labels import read_labels
-from wildsift.media.base import FunctionEmbedder
-from wildsift.media.picture.embedder import PictureEmbedder
+from wildsift.media.picture.embedder import FunctionEmbedder, PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.offline.pictures import bursts_of
 from wildsift.offline.replay.season import Arrival
@@ -61,4 +60,4 @@ def remembering(embedder: PictureEmbedder) -> Iterator[PictureEmbedder]:
                 file.write_bytes(embedder.embed(data).to_bytes())
             return FrameFeatures.from_bytes(file.read_bytes())
 
-        yield FunctionEmbedder(embedder.id, embed)
+        yield FunctionEmbedder(embedder.id, embed, embedder.crops)

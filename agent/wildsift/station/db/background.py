@@ -2,8 +2,8 @@
 
 import json
 
+from wildsift.core.boxes import Box
 from wildsift.core.terms import Light
-from wildsift.media.base import Box
 from wildsift.station.db.store import Store
 
 
@@ -25,8 +25,8 @@ def of_burst(store: Store, burst: int) -> list[tuple[int, Light]]:
     )
 
 
-def set_description(store: Store, n: int, focus: Box | None, state: bytes | None) -> None:
-    store.write("UPDATE frames SET focus = ? WHERE n = ?", json.dumps(focus), n)
+def set_description(store: Store, n: int, boxes: list[Box], state: bytes | None) -> None:
+    store.write("UPDATE frames SET boxes = ? WHERE n = ?", json.dumps(boxes), n)
     store.write("UPDATE scenes SET note = ? WHERE n = ?", state, n)
 
 

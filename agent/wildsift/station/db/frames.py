@@ -1,7 +1,9 @@
 """The table `frames`: one row a picture, or a segment of a recording."""
 
+import json
 from typing import Protocol
 
+from wildsift.core.boxes import Box
 from wildsift.core.terms import Detected, Light, Medium, Place, TimeSource, Verdict
 from wildsift.station.db.files import File
 from wildsift.station.db.store import Store
@@ -31,7 +33,7 @@ class Frame(Protocol):
     end_s: float | None
     clip: str | None
     flaw: str | None
-    focus: str | None
+    boxes: str | None
     model: str | None
     score: float | None
     p_animal: float | None
@@ -49,6 +51,11 @@ class Frame(Protocol):
     shelf: bytes | None
     moving: bool
     quarantined_at: float | None
+
+
+def boxes_of(frame: Frame) -> list[Box]:
+    """Where an animal would be, the likeliest first, whether or not there is one."""
+    return [Box(*box) for box in json.loads(frame.boxes or "[]")]
 
 
 def numbered(store: Store, n: int) -> Frame:

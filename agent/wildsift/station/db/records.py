@@ -9,9 +9,10 @@ from typing import Protocol
 
 from wildsift.core.clips import parse_clip
 from wildsift.core.deployments import Deployments
+from wildsift.core.finding import reported_boxes
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import Label
-from wildsift.station.db.frames import Frame
+from wildsift.station.db.frames import Frame, boxes_of
 from wildsift.station.db.schema import FILE, MIGRATIONS
 from wildsift.station.db.status import read_fact
 from wildsift.system.database import read_database
@@ -57,6 +58,7 @@ def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) ->
             "detections": json.loads(frame.detections or "{}"),
             "detected": frame.detected,
             "withheld": frame.withheld,
+            "boxes": reported_boxes(boxes_of(frame), frame.label, frame.p_animal),
             "restored": bool(frame.pinned),
             "revision": frame.revision or (0 if frame.labelled_on else None),
             "species": json.loads(frame.species or "[]"),

@@ -204,6 +204,10 @@ CREATE TABLE wanted (frame TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TRIGGER frame_wanted AFTER INSERT ON frames WHEN new.id IN wanted
 BEGIN UPDATE frames SET pinned = 1 WHERE n = new.n; DELETE FROM wanted WHERE frame = new.id; END;
 
+ALTER TABLE frames ADD COLUMN boxes TEXT;  -- As JSON. They take the place of `focus`.
+CREATE TRIGGER frame_boxed AFTER UPDATE OF boxes ON frames WHEN new.boxes IS NOT old.boxes
+BEGIN UPDATE frames SET unreported = 1 WHERE n = new.n; END;
+
 ALTER TABLE frames ADD COLUMN plainly_empty INTEGER NOT NULL DEFAULT 0;  -- By its cues alone.
 -- The recent vectors that each picture model is fitted to, and the lessons they were taken for.
 CREATE TABLE samples (

@@ -10,7 +10,8 @@ import numpy as np
 from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.clips import Clip
 from wildsift.core.terms import Light, Method
-from wildsift.media.picture.cues import HISTORY, Description, PastFrame, describe_burst
+from wildsift.media.picture.crops import CropEmbedder
+from wildsift.media.picture.cues import HISTORY, Description, PastFrame, describe_burst, look_with
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import Floats, Layer
 from wildsift.media.video.embedding import describe_clip
@@ -35,7 +36,15 @@ class _StoredFeatures(NamedTuple):
 class BackgroundHistory:
     """Stores frames' features, and hands `describe_burst` a closed burst with its camera's past."""
 
-    def __init__(self, store: Store, method: Method) -> None:
+    def __init__(
+        self,
+        store: Store,
+        method: Method,
+        crops: CropEmbedder | None,
+        read: Callable[[int], list[bytes]],
+    ) -> None:
+        """`read` gives the picture of frame n once more, or a clip's samples, or else nothing."""
+        self._crops, self._read = crops, read
         self._store = store
         self._method: Method = method
         # These caps hold for the whole station, however many cameras it has.
@@ -55,14 +64,14 @@ class BackgroundHistory:
     def describe(self, burst: int, camera: str) -> list[int]:
         """Give the burst's frames their vectors, and return those frames."""
         store, described, lights = self._store, [], set()
-        for n, light, (vector, focus, state) in self._descriptions(burst, camera):
+        for n, light, (vector, boxes, state, _) in self._descriptions(burst, camera):
             lights.add(light)
             # One such vector would break every fit of its model. Unscored, the frame is kept.
             if not np.isfinite(vector).all():
                 store.record_problem(f"{camera}: a frame is kept, as it cannot be described.")
                 continue
             save_vector(store, n, camera, light, vector)
-            background.set_description(store, n, focus, state)
+            background.set_description(store, n, boxes, state)
             described.append(n)
         for light in lights:
             background.prune(store, camera, light, RECENT, HISTORY)
@@ -71,22 +80,29 @@ class BackgroundHistory:
     def _descriptions(self, burst: int, camera: str) -> Iterator[tuple[int, Light, Description]]:
         store, method = self._store, self._method
 
-        def describe(features: list[FrameFeatures], light: Light) -> list[Description]:
+        def describe(
+            features: list[FrameFeatures], light: Light, sources: list[tuple[int, int]]
+        ) -> list[Description]:
+            """`sources` are the frame of each of the features, and its place in what is read."""
+            pictures = functools.lru_cache(1)(lambda n: dict(enumerate(self._read(n))))
+            look = look_with(self._crops, lambda at: pictures(sources[at][0]).get(sources[at][1]))
             states = background.states(store, camera, light, burst, HISTORY)
             past = [PastFrame(self._stored(n), state) for n, state in states]
-            return describe_burst(features, past, method)
+            return describe_burst(features, past, method, look)
 
         for light, group in itertools.groupby(background.of_burst(store, burst), lambda r: r[1]):
             members = [n for n, _ in group]
-            descriptions = describe([self._features(n) for n in members], light)
+            descriptions = describe(
+                [self._features(n) for n in members], light, [(n, 0) for n in members]
+            )
             yield from zip(members, itertools.repeat(light), descriptions)
         # A clip's samples are compared only with each other: a photo has another field of view.
         for row in clips.waiting(store, burst):
             samples = clips.take_samples(store, row.n)
-            descriptions = describe(
-                list(map(FrameFeatures.from_bytes, samples.values())), row.light
-            )
             stored = Clip.model_validate_json(row.clip)
+            features = list(map(FrameFeatures.from_bytes, samples.values()))
+            sources = [(row.n, stored.samples_s.index(at_s)) for at_s in samples]
+            descriptions = describe(features, row.light, sources)
             clip, description, at_s = describe_clip(stored, list(samples), descriptions, method)
             clips.save(store, row.n, clip)
             background.add(store, row.n, camera, row.light, samples[at_s])

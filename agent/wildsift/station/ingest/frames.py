@@ -1,13 +1,13 @@
 """Frames are known by their content. This ties them to the files that come and go."""
 
 import errno
-import json
 import os
 from collections.abc import Mapping
 
 from wildsift.core.clips import parse_clip
 from wildsift.core.terms import DAY
-from wildsift.media.base import Original
+from wildsift.media.base import Original, Window
+from wildsift.media.picture.preview import close_up
 from wildsift.media.registry import MEDIA
 from wildsift.station.db import files, frames, places
 from wildsift.station.db.bursts import pin_burst
@@ -79,6 +79,12 @@ def unfinished_key(file_id: str) -> str:
     return f"listening {file_id}"
 
 
+def focus_of(frame: Frame) -> Window | None:
+    """What a question's close-up shows."""
+    boxes = frames.boxes_of(frame)
+    return close_up(boxes[0]) if boxes else None
+
+
 def original_of(frame: Frame, folders: Mapping[int, Folder]) -> Original:
     """Where the frame's file should be now. Raises OSError if the station no longer has it."""
     folder = folders.get(frame.folder)
@@ -88,6 +94,5 @@ def original_of(frame: Frame, folders: Mapping[int, Folder]) -> Original:
         path = folder.path / os.fsdecode(frame.shelf)
     else:
         raise FileNotFoundError(errno.ENOENT, "The station no longer has the file")
-    focus = json.loads(frame.focus or "null")
     checksum, clip = frame.content or frame.id, parse_clip(frame.clip)
-    return Original(path, checksum, frame.start_s, frame.end_s, focus and tuple(focus), clip)
+    return Original(path, checksum, frame.start_s, frame.end_s, focus_of(frame), clip)

@@ -18,6 +18,11 @@ from wildsift.station.ingest.pictures import Pictures
 from wildsift.station.scoring.learner import Learner, PictureLearner
 from wildsift.station.settings import StationSettings
 
+_ONE_LOOK = (
+    "Nothing is deleted, since the model for the second look (DINOv2-small) is missing."
+    " `wildsift doctor` says how to get it."
+)
+
 
 class Source(Protocol):
     def take(self) -> list[int] | None:
@@ -56,7 +61,8 @@ def pipelines(
 
     def picture(embedder: PictureEmbedder) -> Pipeline:
         source = Pictures(store, settings, folders, intake, embedder)
-        name = f"{embedder.id}/{recipe_id(method)}"
+        name = f"{embedder.id}/{recipe_id(method, embedder.crops)}"
+        store.hold("second look", None if embedder.crops or method == "paper" else _ONE_LOOK)
         fit = partial(PictureLearner, store, name, method)
         return Pipeline(source, name, {"empties": fit})
 

@@ -48,7 +48,9 @@ class Pictures:
         self._folders = folders
         self._intake = intake
         self._embedder = embedder
-        self._background = BackgroundHistory(store, settings.method)
+        self._background = BackgroundHistory(
+            store, settings.method, embedder.crops, self._read_again
+        )
         self._clips = Clips(store, intake, embedder, self._background)
         self._steps: Iterator[None] = iter(())  # What is left to do of a clip.
 
@@ -122,12 +124,15 @@ class Pictures:
         except Exception as error:  # Whatever a decoder makes of a bad file, the frame is kept.
             return error
 
+    def _read_again(self, n: int) -> list[bytes]:
+        try:
+            return read_pictures(original_of(frames.numbered(self._store, n), self._folders))
+        except (OSError, UnreadableError):
+            return list(filter(None, [previews.saved(self._store, n)]))
+
     def _embed_again(self, frame: Frame) -> None:
         vectors.dequeue(self._store, frame.n)
-        try:
-            pictures = read_pictures(original_of(frame, self._folders))
-        except (OSError, UnreadableError):
-            pictures = list(filter(None, [previews.saved(self._store, frame.n)]))
+        pictures = self._read_again(frame.n)
         features = [one for one in map(self._embed, pictures) if isinstance(one, FrameFeatures)]
         if features and len(features) == len(pictures):
             if clip := parse_clip(frame.clip):

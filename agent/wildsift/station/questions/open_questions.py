@@ -1,6 +1,5 @@
 """A question's life: it is posted with its pictures, then answered or given up."""
 
-import json
 from collections.abc import Callable
 
 from wildsift.core.terms import DAY, Medium
@@ -9,6 +8,7 @@ from wildsift.station.db import frames, questions
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.records import describe
 from wildsift.station.db.store import Store
+from wildsift.station.ingest.frames import focus_of
 from wildsift.station.uplink.gate import Gate
 
 
@@ -70,7 +70,7 @@ class OpenQuestions:
             "id": question_id,
             "value": round(value, 4),
             "expires_in_s": round(asked_at + self._lifetime - self._store.clock()),
-            "focus": json.loads(frame.focus or "null"),
+            "focus": focus_of(frame),
             "suggestions": self._suggest(frame),
             "recheck": recheck,
         }
