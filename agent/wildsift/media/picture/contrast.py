@@ -56,4 +56,5 @@ class BurstCue(NamedTuple):
         restless: Floats = (
             1 + smoothed(np.maximum(habit - median(habit.ravel(), axis=0), 0)) / _RESTLESS
         )
-        return cls(motion, *(np.maximum(cells - habit, 0) / restless for cells in maps))
+        beyond = np.maximum(np.array(maps) - habit, 0) / restless
+        return cls(motion, *beyond)
