@@ -27,7 +27,6 @@ def data():
 
 @pytest.fixture(scope="session")
 def model_file():
-    ensure_model("detr-resnet-50")
     first, *_ = map(ensure_model, PICTURE_MODELS)
     return first
 

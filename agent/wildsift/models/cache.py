@@ -13,7 +13,7 @@ from wildsift.system.host import locked
 from wildsift.system.paths import cache_folder
 
 # All that pictures need. A station cannot do without the first, and works on without the others.
-PICTURE_MODELS = ("inception-v3", "dinov2-small")
+PICTURE_MODELS = ("inception-v3", "dinov2-small", "detr-resnet-50")
 
 
 def ensure_model(name: str, file: Path | None = None) -> Path:

@@ -16,7 +16,7 @@ from wildsift.media.picture.decode import decode
 from wildsift.media.picture.layers import Floats
 from wildsift.media.picture.medium import read_pictures
 from wildsift.media.picture.resize import Pixels
-from wildsift.models.cache import ensure_model
+from wildsift.models.cache import companion_model
 from wildsift.models.layout import DETECTOR_SIZE
 from wildsift.models.recipe import load_recipe
 from wildsift.models.runtime import open_interpreter, release_memory
@@ -43,7 +43,7 @@ class PersonDetector(Detector):
 
     def prepare(self) -> None:
         try:
-            self._path = ensure_model(RECIPE)
+            self._path = companion_model(RECIPE, self._model)
         except (WildsiftError, OSError) as error:
             raise DetectorError(f"The person detector is missing. {error}") from error
 
