@@ -64,6 +64,17 @@ def test_people_do_not_earn_the_right_to_delete(rng):
     assert policy(rng, 2, 20, people=30, method="default").status[:2] == (True, False)
 
 
+@pytest.mark.parametrize(("label", "blocks"), [("animal", True), ("person", False)])
+def test_a_barely_visible_person_does_not_block_discarding(rng, label, blocks):
+    labels = [label] + ["animal"] * 25 + ["empty"] * 25
+    vectors = frames(rng, [-1] + [1] * 25 + [-1] * 25)
+    vectors[0] = vectors[26:].mean(axis=0)
+    missed = [True] + [False] * 50
+    training = TrainingSet.of(vectors, labels, range(51), missed)
+    status = DiscardPolicy("paper", training, frames(rng, [1, -1] * 50)).status
+    assert (status.suspect == 0, "looks empty" in status.summary) == (blocks, blocks)
+
+
 def test_the_papers_method_has_no_check_on_labels_and_so_deletes_nothing(rng):
     status = policy(rng, 30, 30).status
     assert status[:2] == (True, False)

@@ -29,6 +29,9 @@ def classify(
         typer.Option(metavar="CAMERA,CAMERA", help="Cameras that share one model. Repeatable."),
     ] = None,
     model: options.Model = None,
+    empties_only: Annotated[
+        bool, typer.Option("--empties-only", help="Look for no species and no people: the fastest.")
+    ] = False,
     sound_recipe: Annotated[str | None, typer.Option(help="The model for recordings.")] = None,
     format: Annotated[
         str | None, typer.Option(help="Write one of the formats of `wildsift export` instead.")
@@ -50,6 +53,8 @@ def classify(
     if (medium := medium_of(folder)) == "sound":
         from wildsift.offline.classify.sound import classify_recordings
 
+        if empties_only:
+            raise WildsiftError("Recordings are never called empty. Leave out --empties-only.")
         if region:
             raise WildsiftError("Recorders do not share models. Leave out --region.")
         result = classify_recordings(folder, settings)
@@ -57,7 +62,7 @@ def classify(
         from wildsift.offline.classify.pictures import classify_pictures
 
         regions = [[camera.strip() for camera in names.split(",")] for names in region or []]
-        result = classify_pictures(folder, settings, regions)
+        result = classify_pictures(folder, settings, regions, empties_only)
     if format:
         export_records(
             format,

@@ -4,7 +4,7 @@ docs/privacy.md gives the reasons and the measurements.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple, get_args
 
 from wildsift.core.boxes import Box
@@ -13,11 +13,13 @@ from wildsift.core.terms import Detected, Label
 FAINT = 0.05  # Less is not kept.
 TRACE = 0.3  # In one frame, this much of a person has the whole burst checked.
 SURE = {"person": 0.75, "vehicle": 0.9}
+_MAX_SIGHTINGS = 12  # Of one frame. They travel in its record.
 
 # Someone who services a camera is often just a sleeve, or a hand over the lens.
 ADJOINING_S = 180.0
 
 VISIT_GAP_S = 1800.0
+NEAREST = 100  # Checked pictures on each side of a burst, and of its visit, that make its scene.
 _VISITS = 12  # So many of the nearest tell what is always there.
 _FEWEST_VISITS = 4
 _ALWAYS = 2 / 3  # The detector overlooks a stump in some lights.
@@ -56,7 +58,9 @@ class Scene:
 
     def sightings(self, boxes: Iterable[Box]) -> list[Box]:
         """The people and the new vehicles among one picture's boxes."""
-        return [box for box in boxes if box.confidence >= SURE[box.category] and self._is_new(box)]
+        sure = (box for box in boxes if box.confidence >= SURE[box.category])
+        people_first = sorted(sure, key=lambda box: (box.category, -box.confidence))
+        return list(islice(filter(self._is_new, people_first), _MAX_SIGHTINGS))
 
     def in_doubt(self, boxes: Sequence[Box]) -> bool:
         """Whether one picture gives reason to check the rest of its burst."""

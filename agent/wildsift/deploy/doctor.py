@@ -24,6 +24,7 @@ from wildsift.deploy.probe import check_link
 from wildsift.deploy.results import Result
 from wildsift.deploy.unit import installed_user, missing_views
 from wildsift.media.picture.decode import read_picture
+from wildsift.media.picture.detector import RECIPE as PERSON_DETECTOR
 from wildsift.media.picture.embedder import InceptionEmbedder
 from wildsift.media.sound.embedder import SEGMENT_S, SoundEmbedder
 from wildsift.models.cache import PICTURE_MODELS, cached_path, is_intact
@@ -124,7 +125,10 @@ def _models(settings: StationSettings, installed: bool) -> Iterator[Result]:
             if not any(is_intact(load_recipe(recipe), path) for path in (file or cached, cached)):
                 if file:
                     cure = f"wildsift model fetch --out FOLDER, and copy its files to {file.parent}"
-                yield Result("warn", recipe, f"It is missing or damaged. Run: {cure}")
+                if recipe == PERSON_DETECTOR and settings.withhold_people:
+                    yield Result("FAIL", recipe, f"Without it no picture is sent. Run: {cure}")
+                else:
+                    yield Result("warn", recipe, f"It is missing or damaged. Run: {cure}")
             continue
         if not (file or is_intact(load_recipe(recipe), cached)):
             yield Result("FAIL", "model", f"{recipe} is missing or damaged. Run: {cure}")

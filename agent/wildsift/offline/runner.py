@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from wildsift.core.boxes import Box
 from wildsift.core.terms import DAY, Light, Medium
 from wildsift.media.base import Embedder
+from wildsift.media.detector import Detector
 from wildsift.media.registry import MEDIA
 from wildsift.media.times import CaptureTime
 from wildsift.system.database import open_database
@@ -34,7 +35,7 @@ CREATE INDEX bursts_by_age ON bursts (stored)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Network = TypeVar("Network", bound=Embedder[Any, Any])
+Network = TypeVar("Network", bound=Embedder[Any, Any] | Detector)
 
 
 class Content(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 from wildsift import __version__
 from wildsift.core.boxes import Box
 from wildsift.core.finding import LIKELY
+from wildsift.core.people import SURE
 from wildsift.core.records import Record
 from wildsift.formats.write.dataset import Dataset, Entry
 from wildsift.formats.write.jsonfile import write_json
@@ -50,7 +51,9 @@ def _image(entry: Entry, species: dict[str, str]) -> dict[str, object]:
     image = {"file": entry.path, **entry.provenance}
     if record.label == "empty":
         return image | {"detections": []}
-    if record.label == "unsure":  # It was kept, so no usual threshold may hide it.
+    if finding.decided_by == "model" and finding.observation in ("person", "vehicle"):
+        confidence = max(finding.probability or 0, SURE["person"])  # It may have it from its burst.
+    elif record.label == "unsure":  # It was kept, so no usual threshold may hide it.
         confidence = max(record.p_animal or 0, LIKELY)
     elif record.label:
         confidence = 1.0

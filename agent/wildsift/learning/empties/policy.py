@@ -98,7 +98,9 @@ class DiscardPolicy:
         self._classifier = classifier = Classifier(method, vectors, targets, recent)
         held_out = classifier.leave_one_out(bursts)
         classifier.rest()
-        self._threshold, blocker, doubted = earn_threshold(held_out, targets, bursts, missed)
+        # A barely visible person or vehicle is no animal that discarding would lose.
+        binding = np.where(training.wildlife[kept], held_out, np.maximum(held_out, 0))
+        self._threshold, blocker, doubted = earn_threshold(binding, targets, bursts, missed)
 
         empties, empty_bursts = vectors[targets < 0], bursts[targets < 0]
         self._scenes = KnownScenes(classifier.scene_distance, REACH[method], empties, empty_bursts)

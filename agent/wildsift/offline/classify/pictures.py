@@ -13,11 +13,13 @@ from wildsift.core.bursts import seconds
 from wildsift.core.clips import parse_clip
 from wildsift.core.errors import WildsiftError
 from wildsift.core.finding import reported_boxes
+from wildsift.core.people import SHOWS
 from wildsift.core.terms import TARGETS, Light, Method, Verdict
 from wildsift.formats.read.labels import LabelRow, read_labels
 from wildsift.learning.empties.policy import RECENT, DiscardPolicy, TrainingSet
 from wildsift.learning.empties.verdict import Assessment, Case, settle
 from wildsift.offline.classify import Classified, file_time_summary, record_of
+from wildsift.offline.classify.people import People, find_people
 from wildsift.offline.pictures import Frame, embed_folder
 from wildsift.station.settings import StationSettings
 from wildsift.system.folders import QUARANTINE, camera_of, media_files, readable, unread_summary
@@ -28,7 +30,10 @@ COLUMNS = ("file", "light", "p_animal", "verdict", "reason")
 
 
 def classify_pictures(
-    folder: Path, settings: StationSettings, regions: Sequence[Sequence[str]] = ()
+    folder: Path,
+    settings: StationSettings,
+    regions: Sequence[Sequence[str]] = (),
+    empties_only: bool = False,
 ) -> Classified:
     """`folder` is absolute. Each camera, or region of cameras, learns from its own labels."""
     method, per_subfolder = settings.method, settings.camera_per_subfolder
@@ -62,11 +67,17 @@ def classify_pictures(
         clip = parse_clip(frame.content.clip)
         return Case(assessment, row.label if row else None, frame.content.flaw, clip)
 
+    bursts = [
+        [(frame, case_of(frame)) for frame in members]
+        for _, members in groupby(frames, lambda frame: frame.burst)
+    ]
+    people = People({}, {}, []) if empties_only else find_people(bursts, settings.model)
     records, rows = [], dict[Path, list[object]]()
-    for _, members in groupby(frames, lambda frame: frame.burst):
-        cases = list(map(case_of, burst := list(members)))
+    for burst in bursts:
+        hold = (detected := people.detected.get(burst[0][0].burst)) and SHOWS.format(detected)
+        cases = [case._replace(hold=case.hold or hold) for _, case in burst]
         verdicts = settle(cases, settings.discard.keep_whole_bursts)
-        for frame, case, (verdict, reason) in zip(burst, cases, verdicts, strict=True):
+        for (frame, case), (verdict, reason) in zip(burst, verdicts, strict=True):
             if frame.path in quarantined:
                 continue
             file, content = frame.path.relative_to(folder), frame.content
@@ -75,12 +86,15 @@ def classify_pictures(
             facts = {"camera": frame.camera, "burst": frame.burst, "taken": frame.taken}
             facts |= {"time_source": frame.time_source}
             facts |= {"verdict": verdict, "reason": reason, "model": method, "p_animal": p_animal}
+            facts |= {"detected": detected}
             if row := labels.get(content.id):
                 facts |= {"label": row.label, "species": row.species}
-            facts["boxes"] = reported_boxes(content.boxes, case.label, p_animal)
+            boxes = [*(people.sightings[frame.path] if detected else ()), *content.boxes]
+            facts["boxes"] = reported_boxes(boxes, case.label, p_animal)
             records.append(record_of(content, file, per_subfolder, **facts))
     counts = Counter(record.verdict for record in records)
     summary.append(", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in get_args(Verdict)))
+    summary += people.summary
     summary += file_time_summary(record.time_source for record in records)
     return Classified(records, COLUMNS, [rows[file] for file in sorted(rows)], summary)
 

@@ -53,6 +53,11 @@ class Frame(Protocol):
     quarantined_at: float | None
 
 
+def sightings_of(frame: Frame) -> list[Box]:
+    """The people and new vehicles that the detector saw."""
+    return [Box(*box) for box in json.loads(frame.sighted or "[]")]
+
+
 def boxes_of(frame: Frame) -> list[Box]:
     """Where an animal would be, the likeliest first, whether or not there is one."""
     return [Box(*box) for box in json.loads(frame.boxes or "[]")]

@@ -4,18 +4,13 @@ import json
 from collections.abc import Iterable, Sequence
 
 from wildsift.core.boxes import Box
-from wildsift.core.people import ADJOINING_S, VISIT_GAP_S, Checked, Span
+from wildsift.core.people import ADJOINING_S, NEAREST, VISIT_GAP_S, Checked, Span
 from wildsift.core.terms import Detected
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.records import WITH_LABELS, LabelledFrame
 from wildsift.station.db.store import Store
 
-_NEAREST = 100  # Checked frames on each side that describe a scene.
 _SLACK_S = 0.5  # Between segments that follow each other.
-
-
-def boxes(stored: str | None) -> list[Box]:
-    return [Box(*box) for box in json.loads(stored or "[]")]
 
 
 def detections(frame: Frame) -> list[list[Box]]:
@@ -73,7 +68,7 @@ def scene_of(store: Store, frame: Frame) -> list[Frame]:
         for gap in (0, VISIT_GAP_S)
         for side, time in ((("<=", "DESC"), frame.seconds - gap), ((">", ""), frame.seconds + gap))
         for row in store.rows(
-            query.format(*side), frame.camera, frame.light, frame.burst, time, _NEAREST
+            query.format(*side), frame.camera, frame.light, frame.burst, time, NEAREST
         )
     }
     return list(found.values())

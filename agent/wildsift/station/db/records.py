@@ -12,7 +12,7 @@ from wildsift.core.deployments import Deployments
 from wildsift.core.finding import reported_boxes
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import Label
-from wildsift.station.db.frames import Frame, boxes_of
+from wildsift.station.db.frames import Frame, boxes_of, sightings_of
 from wildsift.station.db.schema import FILE, MIGRATIONS
 from wildsift.station.db.status import read_fact
 from wildsift.system.database import read_database
@@ -45,6 +45,7 @@ def describe(db: sqlite3.Connection, frame: Frame) -> dict[str, object]:
 
 
 def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) -> Record:
+    boxes = [*(sightings_of(frame) if frame.detected else ()), *boxes_of(frame)]
     return Record.model_validate(
         describe(db, frame)
         | {key: getattr(frame, key) for key in _ALSO_AS_STORED}
@@ -58,7 +59,7 @@ def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) ->
             "detections": json.loads(frame.detections or "{}"),
             "detected": frame.detected,
             "withheld": frame.withheld,
-            "boxes": reported_boxes(boxes_of(frame), frame.label, frame.p_animal),
+            "boxes": reported_boxes(boxes, frame.label, frame.p_animal),
             "restored": bool(frame.pinned),
             "revision": frame.revision or (0 if frame.labelled_on else None),
             "species": json.loads(frame.species or "[]"),

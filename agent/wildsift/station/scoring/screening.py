@@ -9,13 +9,12 @@ from wildsift.core.clips import parse_clip
 from wildsift.core.people import ADJOINING_S, Scene, Span, adjoins, bears_on, detected_in, has_trace
 from wildsift.core.terms import Detected, Light
 from wildsift.station.db import frames, people, previews, questions
-from wildsift.station.db.frames import Frame
+from wildsift.station.db.frames import Frame, sightings_of
 from wildsift.station.db.records import LabelledFrame
 from wildsift.station.db.store import Store
 from wildsift.station.scoring.checks import Checks
 
 _ADJOINING_FRAMES = 10  # On each side of a burst, so many are checked before a picture leaves.
-_MAX_SIGHTINGS = 12  # Of one frame. They travel in its record.
 
 
 class Screening:
@@ -79,7 +78,7 @@ class Screening:
             # A person in another visit may now prove to be scenery, and the next vehicle to be new.
             others = people.scene_of(self._store, frame)
             later = [(one.seconds, one.burst) for one in others if one.seconds > frame.seconds]
-            bursts = {one.burst for one in others if bears_on(boxes, people.boxes(one.sighted))}
+            bursts = {one.burst for one in others if bears_on(boxes, sightings_of(one))}
             people.screen_again(self._store, bursts | {burst for _, burst in sorted(later)[:1]})
         return True
 
@@ -113,8 +112,7 @@ class Screening:
             if has_trace(boxes := list(chain(*people.detections(frame)))):
                 if frame.light not in scenes:
                     scenes[frame.light] = self._scene(frame)
-                sightings = scenes[frame.light].sightings(boxes)
-                people.save_sightings(store, frame, sightings[:_MAX_SIGHTINGS])
+                people.save_sightings(store, frame, scenes[frame.light].sightings(boxes))
         had_effect = any(frame.detected or frame.withheld for frame in members)
         self._mark_burst(burst)
         if (had_effect or scenes) and (span := _span(members)):
@@ -143,7 +141,7 @@ class Screening:
 
     def _mark(self, members: Sequence[Frame], sources: Sequence[Sequence[LabelledFrame]]) -> None:
         """The first of `sources` is the members' own burst, and the others adjoin it."""
-        sighted = [[(people.boxes(one.sighted), one.label) for one in burst] for burst in sources]
+        sighted = [[(sightings_of(one), one.label) for one in burst] for burst in sources]
         found = list(map(detected_in, sighted))
         detected: Detected | None = "person" if "person" in found else found[0]
         uncorrected = detected_in((boxes, None) for boxes, _ in chain(*sighted))
