@@ -25,7 +25,7 @@ def test_fetched_pictures_cannot_starve_records_and_what_waits_is_told(rig):
     budget = rig.station.budget
     while budget.spend(30_000, Rank.PREVIEW):
         pass
-    first = rig.put_burst(0, animal=True)
+    first = rig.put_burst(1, animal=True)
     rig.catch_up()
     assert rig.station.health().unreported == len(first)
     assert reported(rig).keys() == first.keys()
@@ -33,7 +33,7 @@ def test_fetched_pictures_cannot_starve_records_and_what_waits_is_told(rig):
 
     while budget.spend(30_000, Rank.QUESTION):
         pass
-    second = rig.put_burst(1, animal=False)
+    second = rig.put_burst(2, animal=False)
     rig.catch_up()
     rig.work(3600)
     health = rig.station.health()
@@ -60,7 +60,7 @@ def test_a_backlog_of_records_leaves_room_for_fetched_pictures(rig):
 def test_a_new_stations_first_frames_are_work_that_the_hub_hears_the_end_of(rig):
     (waiting,) = (health := rig.station.health()).cameras
     assert waiting.silent_s is None and unfinished(health)
-    rig.put_burst(0, animal=True)
+    rig.put_burst(1, animal=True)
     rig.catch_up()
     rig.mail()
     assert not unfinished(rig.station.health())
@@ -69,7 +69,7 @@ def test_a_new_stations_first_frames_are_work_that_the_hub_hears_the_end_of(rig)
 def test_reasons_and_discarding_are_reported_as_they_change(rig, monkeypatch):
     truth = {}
     for number in range(36):
-        truth |= dict(list(rig.put_burst(number, animal=number % 2 == 0).items())[:1])
+        truth |= dict(list(rig.put_burst(number, animal=number % 2 == 1).items())[:1])
     rig.catch_up()
     told = {}
 
@@ -97,7 +97,7 @@ def test_reasons_and_discarding_are_reported_as_they_change(rig, monkeypatch):
 
 
 def test_a_question_whose_pictures_were_erased_gets_its_close_up_again(rig):
-    rig.put_burst(0, animal=True)
+    rig.put_burst(1, animal=True)
     rig.catch_up()
     frame = next(one.frame for one in rig.mail(Question) if "crop" in one.parts)
     labels = [
