@@ -58,7 +58,8 @@ def crop_embedder(memo):
 
 @pytest.fixture
 def remembering(memo, monkeypatch):
-    """The test's embedders, those of its commands too, use the memo."""
+    """The test's embedders, those of its commands too, use the memo. They name no species."""
+    monkeypatch.setenv("WILDSIFT_NAME_SPECIES", "false")
     for network in NETWORKS:
         monkeypatch.setattr(network, "run", lambda *arguments: embed_once(memo, *arguments))
     plain, WILDSIFT[:] = WILDSIFT[:], [sys.executable, "-P", ROOT / "tests/memo.py", memo]

@@ -32,6 +32,7 @@ class Rig:
         if self.store:
             self.store.close()
         base = {"name": "rig", "state": self.state, "cameras": [self.folder]}
+        base |= {"name_species": False}  # It takes second looks that most tests have no use for.
         self.settings = load_settings(StationSettings, None, base | self.flags)
         self.store = Store(self.state, self.settings.name, lambda: self.now)
         embedders = (

@@ -50,6 +50,7 @@ class StationSettings(Section):
     camera_per_subfolder: bool = False
     scan_seconds: Annotated[float, Field(gt=0)] = 600
     burst_seconds: Annotated[float, Field(ge=0)] = 10
+    name_species: bool = True
     method: Method = "default"
     strategy: Strategy = "emoc"
     seed: Annotated[int, Field(ge=0)] | None = None

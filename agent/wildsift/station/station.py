@@ -16,22 +16,25 @@ from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import Scope
 from wildsift.station.ingest.cameras import watched_folders
 from wildsift.station.ingest.intake import Intake
-from wildsift.station.ingest.media import pipelines
+from wildsift.station.ingest.media import crop_embedder, pipelines
 from wildsift.station.quarantine.deletion import Deleter
 from wildsift.station.quarantine.quarantine import Quarantine
 from wildsift.station.questions.labels_file import LabelsFile
 from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.questions.previews import Previews
 from wildsift.station.questions.selector import QuestionSelector
+from wildsift.station.questions.species import SpeciesQuestions
 from wildsift.station.scoring.checks import Checks, load_detectors
 from wildsift.station.scoring.learner import Learner
 from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.scoring.screening import Screening
 from wildsift.station.scoring.verdicts import settle_bursts
+from wildsift.station.scoring.visits import VisitNamer
 from wildsift.station.settings import StationSettings
 from wildsift.station.uplink.budget import Budget
 from wildsift.station.uplink.catch_up import CatchUp
 from wildsift.station.uplink.controls import as_held_back, controls_in_force, held_back
+from wildsift.station.uplink.examples import FleetExamples
 from wildsift.station.uplink.gate import Gate
 from wildsift.station.uplink.health import check_health
 from wildsift.station.uplink.inbox import Inbox
@@ -74,6 +77,12 @@ class Station:
             self._questions = QuestionSelector(
                 store, settings, self.learners, self._open_questions, rng
             )
+            crops = crop_embedder(embedders) if settings.name_species else None
+            self._namer = namer = VisitNamer(store, folders, crops)
+            self._species_questions = SpeciesQuestions(
+                store, settings, namer, gate, self._is_watched, np.random.default_rng(seed)
+            )
+            self._examples = FleetExamples(store, namer, self.budget)
             self._transfers = Transfers(store, gate)
             self._reports = Reports(store, self.budget)
             self._sync = CatchUp(store, self._reports, self._open_questions)
@@ -94,6 +103,7 @@ class Station:
                 self._transfers,
                 self._reports,
                 self._sync,
+                self._examples,
                 self._is_watched,
             )
         self._labels = settings.labels and LabelsFile(
@@ -112,6 +122,9 @@ class Station:
             busy |= not backlog and self._previews.save_preview()
             busy |= settle_bursts(store, discard.keep_whole_bursts)
             busy |= not backlog and self._screening.screen(SLICE_S)
+            busy |= self._namer.work()
+            busy |= not backlog and self._species_questions.ask(self._questions_per_day)
+            self._examples.ask()
         if self._labels:  # As late as can be before anything is deleted.
             busy |= self._labels.refresh()
         acts = not held_back(self.settings, self.controls)
@@ -175,7 +188,11 @@ class Station:
             self._reports.post_model(as_held_back(report, held_back(self.settings, self.controls)))
             self._questions.notice(camera, light)
         self._discarding = self.learners.discarding
-        return due and self._questions.ask(self.controls.questions_per_day or 0)
+        return due and self._questions.ask(self._questions_per_day)
+
+    @property
+    def _questions_per_day(self) -> int:
+        return self.controls.questions_per_day or 0
 
     def _apply_controls(self) -> None:
         self.controls = controls_in_force(self.store, self.settings)

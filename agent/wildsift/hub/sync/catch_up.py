@@ -28,7 +28,7 @@ _ALL = -1  # Before every serial.
 def checkpoint(db: Database, station: str, run: str, now: float) -> Checkpoint:
     """Stamps this transaction's acknowledgements."""
     row = stations.raise_serial(db, station, run, int(now * 1000))
-    waiting = Outbox(db, "down").subjects(station) & {"label", "restore", "controls"}
+    waiting = Outbox(db, "down").subjects(station) & {"label", "naming", "restore", "controls"}
     shared = row.shared_at is not None
     return Checkpoint(
         run=run,

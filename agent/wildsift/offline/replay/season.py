@@ -121,6 +121,7 @@ class _Season:
                 "labels": None,
                 "withhold_people": False,  # Nothing leaves, so no detector need run.
                 "scan_seconds": np.inf,  # Each file is announced instead.
+                "name_species": False,
                 "discard": settings.discard.model_copy(update=harmless),
             }
         )

@@ -15,6 +15,7 @@ class Member(Frame, Protocol):
 
     label: Label | None
     asked: bool
+    named: bool  # A person was shown it, and named its visit.
 
 
 def around(
@@ -74,7 +75,8 @@ def take_unsettled(store: Store, count: int) -> list[int]:
 def members(store: Store, burst: int, media: Collection[Medium]) -> list[Member]:
     return store.rows(
         "SELECT frames.*, label, EXISTS (SELECT 1 FROM questions WHERE questions.n = frames.n"
-        " AND open) AS asked FROM frames LEFT JOIN labels ON frame = id"
+        " AND open) AS asked, id IN (SELECT frame FROM namings WHERE named) AS named"
+        " FROM frames LEFT JOIN labels ON frame = id"
         f" WHERE burst = ? AND medium IN ({','.join('?' * len(media))})",
         *(burst, *media),
     )

@@ -19,7 +19,7 @@ class Asked(Protocol):
 
 
 class Counts(Protocol):
-    """Of one camera's questions."""
+    """Of one camera's questions. Those about species count for no light."""
 
     today: int
     today_in_light: int
@@ -72,8 +72,9 @@ def count(store: Store, camera: str, light: Light | None, day: float, fresh: flo
         "SELECT total(asked_at > ?1) AS today, total(open) AS open,"
         " total(asked_at > ?1 AND light IS ?4) AS today_in_light,"
         " total(open AND asked_at > ?2 AND light IS ?4) AS fresh_in_light"
-        " FROM questions CROSS JOIN frames USING (n) WHERE questions.camera = ?3"
-        " AND (questions.open OR asked_at > ?1)",
+        " FROM (SELECT asked_at, open, light FROM questions CROSS JOIN frames USING (n)"
+        " WHERE questions.camera = ?3 AND (open OR asked_at > ?1)"
+        " UNION ALL SELECT asked_at, open, 'any' FROM visit_questions WHERE camera = ?3)",
         *(day, fresh, camera, light),
     )
     return counts

@@ -4,12 +4,14 @@ import contextlib
 import json
 import sqlite3
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from wildsift.core.clips import parse_clip
 from wildsift.core.deployments import Deployments
 from wildsift.core.finding import reported_boxes
+from wildsift.core.names import rename_in
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import Label
 from wildsift.station.db.frames import Frame, boxes_of, sightings_of
@@ -46,8 +48,9 @@ def describe(db: sqlite3.Connection, frame: Frame) -> dict[str, object]:
 
 def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) -> Record:
     boxes = [*(sightings_of(frame) if frame.detected else ()), *boxes_of(frame)]
-    return Record.model_validate(
+    record = Record.model_validate(
         describe(db, frame)
+        | _visit_facts(db, frame)
         | {key: getattr(frame, key) for key in _ALSO_AS_STORED}
         | {
             "version": version,
@@ -67,6 +70,23 @@ def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) ->
             "labelled_at": frame.labelled_on,
         }
     )
+    return rename_in(record, partial(_current_name, db))
+
+
+def _visit_facts(db: sqlite3.Connection, frame: Frame) -> dict[str, object]:
+    """The best frame of a visit that a person has named carries its example."""
+    visit = db.execute("SELECT * FROM visits WHERE burst = ?", (frame.burst,)).fetchone()
+    if not visit or not (naming := json.loads(visit.naming)):
+        return {}
+    teaches = naming.get("named_by") == "person" and len(naming.get("species", ())) == 1
+    if teaches and visit.vector and json.loads(visit.frames)[0] == frame.n:
+        return {"naming": naming, "example": {"embedder": visit.embedder, "vector": visit.vector}}
+    return {"naming": naming}
+
+
+def _current_name(db: sqlite3.Connection, species: str) -> str:
+    row = db.execute("SELECT new FROM renames WHERE old = ?", (species,)).fetchone()
+    return str(row[0]) if row else species
 
 
 def read_records(state: Path) -> Iterator[Record]:

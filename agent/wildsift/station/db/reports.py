@@ -38,7 +38,9 @@ def take_unreported(
     frames = store.rows(
         f"{WITH_LABELS} WHERE unreported AND (flaw IS NULL OR seen <= ?)"
         " AND burst NOT IN (SELECT burst FROM open_bursts) AND burst NOT IN unsettled"
-        " AND (NOT ? OR pinned OR species NOT NULL) ORDER BY n DESC LIMIT ?",
+        " AND burst NOT IN (SELECT burst FROM visits_due)"
+        " AND (NOT ? OR pinned OR species NOT NULL OR id IN (SELECT frame FROM namings))"
+        " ORDER BY n DESC LIMIT ?",
         *(flawed_until, only_decided, most),
     )
     store.db.executemany("UPDATE frames SET unreported = 0 WHERE n = ?", ((f.n,) for f in frames))

@@ -253,6 +253,57 @@ CREATE INDEX frames_sighted ON frames (camera, seconds) WHERE sighted NOTNULL;
 CREATE TABLE unscreened (burst INTEGER PRIMARY KEY);  -- Bursts that the detector may have to see.
 CREATE TRIGGER burst_settled AFTER DELETE ON unsettled
 BEGIN INSERT OR IGNORE INTO unscreened VALUES (old.burst); END;
+
+-- A burst that shows an animal, or that a person has named.
+CREATE TABLE visits (
+    burst INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    frames TEXT NOT NULL,     -- A JSON list of the n of its best frames.
+    embedder TEXT,            -- This and the next are NULL without a second look at those.
+    vector TEXT,
+    naming TEXT NOT NULL      -- As in its frames' records.
+);
+CREATE INDEX visits_camera ON visits (camera);
+-- The newest answer about each visit. `named` is 0 if it was withdrawn.
+CREATE TABLE namings (
+    frame TEXT PRIMARY KEY,
+    revision INTEGER NOT NULL,
+    named INTEGER NOT NULL,
+    answer TEXT NOT NULL
+);
+CREATE TABLE visit_questions (
+    id TEXT PRIMARY KEY,
+    n INTEGER NOT NULL,
+    camera TEXT NOT NULL,
+    asked_at REAL NOT NULL,
+    open INTEGER NOT NULL,
+    is_check INTEGER NOT NULL
+);
+-- From the hub: what was named at other stations, and the species that were renamed.
+CREATE TABLE examples (
+    station TEXT NOT NULL,
+    frame TEXT NOT NULL,
+    embedder TEXT NOT NULL,
+    species TEXT NOT NULL,
+    vector TEXT NOT NULL,
+    UNIQUE (station, frame)
+);
+CREATE TABLE renames (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID;
+
+-- Bursts whose row in `visits` is out of date, in the order of their changes.
+CREATE TABLE visits_due (turn INTEGER PRIMARY KEY, burst INTEGER NOT NULL UNIQUE);
+INSERT INTO visits_due (burst) SELECT DISTINCT burst FROM frames WHERE medium = 'picture'
+    AND (p_animal > 0.5 OR id IN (SELECT frame FROM labels)) ORDER BY burst;
+CREATE TRIGGER visit_changed AFTER UPDATE OF p_animal, verdict, burst, boxes, detected ON frames
+WHEN new.medium = 'picture' AND (max(coalesce(old.p_animal, 0), coalesce(new.p_animal, 0)) > 0.5
+    OR new.id IN (SELECT frame FROM labels) OR new.id IN (SELECT frame FROM namings))
+    AND (new.p_animal > 0.5, new.verdict, new.burst, new.boxes, new.detected)
+    IS NOT (old.p_animal > 0.5, old.verdict, old.burst, old.boxes, old.detected)
+BEGIN REPLACE INTO visits_due (burst) VALUES (old.burst), (new.burst); END;
+CREATE TRIGGER visit_labelled AFTER INSERT ON labels BEGIN REPLACE INTO visits_due (burst)
+    SELECT burst FROM frames WHERE id = new.frame AND medium = 'picture'; END;
+CREATE TRIGGER visit_named AFTER INSERT ON namings BEGIN REPLACE INTO visits_due (burst)
+    SELECT burst FROM frames WHERE id = new.frame AND medium = 'picture'; END;
 """
 
 MIGRATIONS = [_FIRST + OUTBOX, _SECOND]

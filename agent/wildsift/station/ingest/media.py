@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from wildsift.core.terms import Medium, Task
 from wildsift.media.base import Embedders
+from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.cues import recipe_id
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.registry import MEDIA
@@ -48,6 +49,11 @@ def load_embedders(settings: StationSettings) -> Embedders:
         for medium, (folders, recipe, file) in chosen.items()
         if folders
     }
+
+
+def crop_embedder(embedders: Embedders) -> CropEmbedder | None:
+    pictures = embedders.get("picture")
+    return pictures.crops if isinstance(pictures, PictureEmbedder) else None
 
 
 def pipelines(

@@ -1,7 +1,7 @@
 """A recorder's model. It names species and discards nothing."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from wildsift.media.sound.ranges import NoRangesError
 from wildsift.mqtt.messages import ModelReport
 from wildsift.station.db.store import Store
 from wildsift.station.db.vectors import Scope, Scored, labelled, newest, save_detections, stack
+from wildsift.station.db.visits import renames
 from wildsift.station.scoring.learner import Learner, Picks
 
 
@@ -29,14 +30,15 @@ class SoundLearner(Learner):
         scope: Scope,
     ) -> None:
         rows, species = [], []
+        known_as = _as_the_model_knows(renames(store), embedder.species)
         for row in labelled(store, scope):
             if (names := species_in(row.label, json.loads(row.species))) is not None:
                 rows.append(row)
-                species.append(names)
+                species.append({known_as.get(name, name) for name in names})
         super().__init__(store, scope, f"{embedder.id}/{method}", rows)
         self._width = width = stack(newest(store, scope, 1)).shape[1]
         absent = set.intersection(*(absent_by_recorder.get(name, set()) for name in scope.cameras))
-        self._digest.update("".join(sorted(absent)).encode())
+        self._digest.update("".join([*sorted(absent), *map(repr, known_as.items())]).encode())
         self._species = SpeciesModel(
             method, stack(rows, width), species, embedder.prior, (), absent
         )
@@ -68,6 +70,12 @@ class SoundLearner(Learner):
         return self._report(
             camera, summary=f"Listens and keeps every recording. People have named {named} species."
         )
+
+
+def _as_the_model_knows(renamed: Mapping[str, str], own: Collection[str]) -> dict[str, str]:
+    """One name for all that a species has had: the model's own, so that its scores still count."""
+    back = {new: old for old, new in renamed.items() if old in own and new not in own}
+    return back | {old: back.get(new, new) for old, new in renamed.items()}
 
 
 def absent_by_recorder(

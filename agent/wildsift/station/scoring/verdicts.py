@@ -33,6 +33,7 @@ def _case(frame: Member, restored: bool) -> Case:
         RESTORED: restored,
         "its tags were edited": frame.content,
         SHOWS.format(frame.detected or "person"): frame.detected or frame.withheld,
+        "its visit was named": frame.named and not frame.label,
         "has an open question": frame.asked,
         "not scored yet": frame.model is None,
     }

@@ -4,7 +4,7 @@ from typing import get_args
 
 from wildsift.core.terms import Medium
 from wildsift.media.base import Parts
-from wildsift.mqtt.messages import Chunk, Media, Part, Question
+from wildsift.mqtt.messages import Chunk, Media, Part, Question, VisitQuestion
 from wildsift.station.db import frames, labels, previews
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Rank, Store
@@ -41,7 +41,10 @@ class Gate:
         """With the parts that go with it. False if there is nothing to show."""
         if not self.allows(frame):
             return False
-        parts, comparison = self._source.for_question(frame, self._may_compare)
+        compares = not isinstance(question, VisitQuestion)
+        parts, comparison = self._source.for_question(
+            frame, lambda other: compares and self._may_compare(other)
+        )
         if self.refuses(frame):  # The search for a comparison has found a person next to it.
             return False
         if parts:

@@ -4,8 +4,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from wildsift.media.base import Embedders
-from wildsift.mqtt.messages import Ack, Answer, Controls, Fetch, Hello, Json, Resend, Restore
-from wildsift.station.db import frames, labels, quarantine, reports, vectors
+from wildsift.mqtt.messages import (
+    Ack,
+    Answer,
+    Controls,
+    Examples,
+    Fetch,
+    Hello,
+    Json,
+    Resend,
+    Restore,
+    VisitAnswer,
+)
+from wildsift.station.db import frames, labels, quarantine, reports, vectors, visits
 from wildsift.station.db.bursts import pin_burst
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
@@ -13,6 +24,7 @@ from wildsift.station.questions.open_questions import OpenQuestions
 from wildsift.station.scoring.model_cache import ModelCache
 from wildsift.station.uplink.catch_up import CatchUp
 from wildsift.station.uplink.controls import save_controls
+from wildsift.station.uplink.examples import FleetExamples
 from wildsift.station.uplink.reports import Reports
 from wildsift.station.uplink.transfers import Transfers
 
@@ -28,6 +40,7 @@ class Inbox:
     transfers: Transfers
     reports: Reports
     sync: CatchUp
+    examples: FleetExamples
     is_watched: Callable[[str], bool]
 
     def apply(self, messages: Iterable[Json]) -> Ack:
@@ -70,6 +83,10 @@ class Inbox:
             case Controls():
                 save_controls(store, message)
                 self.learners.mark_all_changed()
+            case Examples():
+                self._take_examples(message)
+            case VisitAnswer():
+                return self._name_visit(message)
             case Answer() | Restore():
                 if not (frame := frames.find(self.store, message.frame)):
                     self._note_for_later(message)
@@ -80,6 +97,21 @@ class Inbox:
                     return "That frame has been deleted." if frame.place == "deleted" else None
                 self._answer(frame, message)
         return None
+
+    def _name_visit(self, answer: VisitAnswer) -> str | None:
+        frame = frames.find(self.store, answer.frame)
+        visits.save_answer(self.store, answer, frame.burst if frame else None)
+        if not frame:
+            return "The station does not know that frame."
+        self.store.unsettle(frame.burst)
+        self.reports.hurry()
+        return None
+
+    def _take_examples(self, message: Examples) -> None:
+        self.examples.take(message)
+        for camera, light in vectors.cameras_and_lights(self.store) if message.renames else ():
+            if light is None and self.is_watched(camera):  # Recorders learn species too.
+                self.learners.relearn(camera, light)
 
     def _note_for_later(self, message: Answer | Restore) -> None:
         """A station restored from its backup hears of frames that it has yet to take in again."""
@@ -110,6 +142,7 @@ class Inbox:
 
     def _greet(self, hello: Hello) -> None:
         store = self.store
+        self.examples.greet(hello)
         if hello.hub and store.recall("hub", hello.hub) != hello.hub:
             self.sync.send_again(since=0)
         if hello.hub:
