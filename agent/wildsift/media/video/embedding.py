@@ -67,10 +67,14 @@ def describe_clip(
     else:
         odds = vectors[:, layout.ODDS]
     order = np.argsort(odds)[::-1]  # A sample that cannot be described comes first.
+    vector = vectors[order[0]]
+    if method != "paper":  # As in a burst of pictures, one doubtful sample forbids deleting all.
+        vector[layout.STILL_ODDS] = vectors[:, layout.STILL_ODDS].max()
+        vector[layout.LOOKED] = vectors[:, layout.LOOKED].min()
     ranked = dict.fromkeys([*(times[at] for at in order), *clip.samples_s])
     background = next((at for at, sample in enumerate(samples) if sample.state), order[-1])
     return ClipDescription(
         clip.model_copy(update={"samples_s": tuple(ranked)}),
-        samples[order[0]]._replace(state=samples[background].state),
+        samples[order[0]]._replace(vector=vector, state=samples[background].state),
         times[background],
     )
