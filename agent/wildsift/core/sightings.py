@@ -1,6 +1,6 @@
 """What records show, reduced to what counting needs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -43,6 +43,12 @@ def sightings_in(records: Iterable[Record]) -> Iterator[Sighting]:
             for record in burst
             for seen in sightings_of(record, find(record, labels), _moment(record))
         )
+
+
+def best_of(burst: Sequence[Record]) -> int:
+    """The index of the record that is surest to show its animal."""
+    ranks = [(r.label == "animal", r.label is None, r.p_animal or 0) for r in burst]
+    return ranks.index(max(ranks))
 
 
 def _moment(record: Record) -> datetime:

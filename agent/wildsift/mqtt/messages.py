@@ -23,6 +23,7 @@ from wildsift.core.records import (
     Vector,
 )
 from wildsift.core.terms import Detected, Label, Light, Medium
+from wildsift.core.watchlist import Watchlist
 
 # A message must cross the slowest link well inside one keepalive.
 MAX_MESSAGE_BYTES = 32_000
@@ -164,6 +165,12 @@ class Controls(Json):
     discarding_paused: bool | None = None
 
 
+class Watch(Json, Watchlist):
+    """Send a picture of these animals at once. It replaces the one before."""
+
+    subject = "watch"
+
+
 class CameraHealth(BaseModel):
     name: Name
     medium: Medium = "picture"
@@ -195,6 +202,7 @@ class Health(Json):
     days_until_full: float | None = None
     bytes_today: Count = 0
     controls: Controls | None = None  # In force; megabytes_per_day of None means no limit.
+    watchlist: Name | None = None  # The key of the one in force. None if it takes no `watch`.
     alerts: list[Text] = []
     alert_keys: list[Name] = []  # One for each alert, the same for as long as its cause lasts.
     checkpoint: Checkpoint | None = None
@@ -318,7 +326,7 @@ _UP = {
 }
 _DOWN = {
     kind.subject: kind
-    for kind in (Answer, VisitAnswer, Examples, Restore, Fetch, Resend, Controls, Hello, Ack)
+    for kind in (Answer, VisitAnswer, Examples, Restore, Fetch, Resend, Controls, Watch, Hello, Ack)
 }
 _MEDIA = re.compile(rf"media/([0-9a-f]{{64}})/({'|'.join(get_args(Part))})")
 _CHUNK = re.compile(r"original/([0-9a-f]{64})/([0-9]{1,10})/([0-9]{1,10})")

@@ -40,6 +40,7 @@ from wildsift.station.uplink.health import check_health
 from wildsift.station.uplink.inbox import Inbox
 from wildsift.station.uplink.reports import Reports
 from wildsift.station.uplink.transfers import Transfers
+from wildsift.station.uplink.wanted import WantedAnimals
 
 SLICE_S = 0.5  # How long frames are taken in before a commit, and before the link is served.
 ASK_DESPITE_BACKLOG_S = 120.0
@@ -85,6 +86,7 @@ class Station:
             self._examples = FleetExamples(store, namer, self.budget)
             self._transfers = Transfers(store, gate)
             self._reports = Reports(store, self.budget)
+            self._wanted = WantedAnimals(store, gate, self._reports, self.budget)
             self._sync = CatchUp(store, self._reports, self._open_questions)
             self._quarantine = Quarantine(
                 store, folders, self.intake.hints, settings.discard.quarantine
@@ -133,6 +135,7 @@ class Station:
         if not self._labels or self._labels.settled:
             busy |= self._deleter.make_room(allowed=self._sync.allows_deleting() and acts)
         with store.transaction():
+            self._wanted.post()
             busy |= self._transfers.feed()
             busy |= self._reports.post_records()
             self._warn_of_returns()

@@ -38,6 +38,11 @@ class LabelledFrame(Frame, Protocol):
     labelled_on: str | None
 
 
+def labelled(db: sqlite3.Connection, n: int) -> LabelledFrame:
+    frame: LabelledFrame = db.execute(f"{WITH_LABELS} WHERE frames.n = ?", (n,)).fetchone()
+    return frame
+
+
 def describe(db: sqlite3.Connection, frame: Frame) -> dict[str, object]:
     """What questions and records both say of a frame."""
     query = "SELECT subfolder FROM cameras WHERE name = ?"

@@ -15,6 +15,10 @@ _UNREPORTED = (
     f"frames WHERE unreported AND (medium IN ({_ALWAYS}) OR detections NOT NULL OR flaw NOT NULL"
     " OR id IN (SELECT frame FROM labels))"
 )
+_SETTLED = (
+    "burst NOT IN (SELECT burst FROM open_bursts) AND burst NOT IN unsettled"
+    " AND burst NOT IN (SELECT burst FROM visits_due)"
+)
 _LOST = 0  # In place of the hub's serial, until it has acknowledged the record again.
 
 
@@ -36,15 +40,29 @@ def take_unreported(
 ) -> list[LabelledFrame]:
     """The newest changed frames whose burst has its verdicts. They now count as reported."""
     frames = store.rows(
-        f"{WITH_LABELS} WHERE unreported AND (flaw IS NULL OR seen <= ?)"
-        " AND burst NOT IN (SELECT burst FROM open_bursts) AND burst NOT IN unsettled"
-        " AND burst NOT IN (SELECT burst FROM visits_due)"
+        f"{WITH_LABELS} WHERE unreported AND (flaw IS NULL OR seen <= ?) AND {_SETTLED}"
         " AND (NOT ? OR pinned OR species NOT NULL OR id IN (SELECT frame FROM namings))"
         " ORDER BY n DESC LIMIT ?",
         *(flawed_until, only_decided, most),
     )
-    store.db.executemany("UPDATE frames SET unreported = 0 WHERE n = ?", ((f.n,) for f in frames))
+    mark_reported(store, frames)
     return frames
+
+
+def newest_unreported(
+    store: Store, seen_since: float, flawed_until: float, most: int
+) -> list[LabelledFrame]:
+    """Those of `take_unreported` that came in lately, and are worth a record."""
+    newest = (
+        f"SELECT n FROM {_UNREPORTED} AND (flaw IS NULL OR seen <= ?) AND {_SETTLED}"
+        " ORDER BY n DESC LIMIT ?"
+    )
+    query = f"{WITH_LABELS} WHERE frames.n IN ({newest}) AND seen > ?"
+    return store.rows(query, flawed_until, most, seen_since)
+
+
+def mark_reported(store: Store, frames: Iterable[LabelledFrame]) -> None:
+    store.db.executemany("UPDATE frames SET unreported = 0 WHERE n = ?", ((f.n,) for f in frames))
 
 
 def any_unreported(store: Store) -> bool:

@@ -28,6 +28,7 @@ MAX_PROBLEMS = 1000
 class Rank(enum.IntEnum):
     """What goes out first."""
 
+    ALERT = -1
     REPORT = 0
     QUESTION = 1
     PREVIEW = 2

@@ -11,6 +11,7 @@ KEEPALIVE_BYTES = 300
 
 # Each rank stops at this share of the day's bytes, which leaves the rest to those above it.
 _SHARES: dict[int, float] = {
+    Rank.ALERT: 1.0,
     Rank.REPORT: 1.0,
     Rank.QUESTION: 0.85,
     Rank.PREVIEW: 0.7,

@@ -54,8 +54,8 @@ class Gate:
             self._store.post(question.model_copy(update=shown), Rank.QUESTION)
         return self._post(frame, parts, Rank.QUESTION)
 
-    def post_preview(self, frame: Frame) -> bool:
-        return self.allows(frame) and self._post(frame, self._source.of(frame), Rank.PREVIEW)
+    def post_preview(self, frame: Frame, rank: Rank = Rank.PREVIEW) -> bool:
+        return self.allows(frame) and self._post(frame, self._source.of(frame), rank)
 
     def post_original(self, frame: Frame, start: int, chunks: int) -> int:
         """Up to so many chunks from this byte on. Returns how many it posted."""

@@ -10,6 +10,7 @@ from wildsift.station.db.status import count, read_models
 from wildsift.station.db.store import Store
 from wildsift.station.settings import StationSettings
 from wildsift.station.uplink.drives import first_to_fill
+from wildsift.station.uplink.wanted import watchlist_of
 from wildsift.system.folders import readable
 
 
@@ -47,6 +48,7 @@ def check_health(
             "models": len(models),
             "models_discarding": sum(model["discarding"] for model in models),
             "controls": controls,
+            "watchlist": watchlist_of(store).key,
             "unread": store.recall("unread", {}),
             "alerts": [text[:500] for text in store.alerts.values()][:10],
             "alert_keys": [readable(key)[-255:] for key in store.alerts][:10],

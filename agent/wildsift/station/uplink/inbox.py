@@ -15,6 +15,7 @@ from wildsift.mqtt.messages import (
     Resend,
     Restore,
     VisitAnswer,
+    Watch,
 )
 from wildsift.station.db import frames, labels, quarantine, reports, vectors, visits
 from wildsift.station.db.bursts import pin_burst
@@ -80,6 +81,8 @@ class Inbox:
                 self._greet(message)
             case Fetch():
                 return self.transfers.request(message)
+            case Watch():
+                store.remember("watchlist", message.model_dump(exclude={"id"}))
             case Controls():
                 save_controls(store, message)
                 self.learners.mark_all_changed()

@@ -11,7 +11,7 @@ from wildsift.station.uplink.budget import Budget
 
 _HELD = "Records wait for tomorrow's data budget. Raise megabytes a day to get them sooner."
 _FOLLOW_UP_S = 60.0  # A restore or label has had its effects by then.
-_BATCH = 64
+BATCH = 64
 _WINDOW = 4
 
 
@@ -33,14 +33,19 @@ class Reports:
             return False
         if reports.waiting(store, Records.subject) >= _WINDOW:
             return False
-        frames = reports.take_unreported(store, store.clock() - DRAFT_S, _BATCH, only_decided=held)
+        frames = reports.take_unreported(store, store.clock() - DRAFT_S, BATCH, only_decided=held)
         if not frames:
             return False
         # A metered link gathers records, to save on wrapping.
-        if len(frames) < _BATCH and not held:
+        if len(frames) < BATCH and not held:
             self._due = store.clock() + (60 if self._budget.limit else 1)
         self._post([frame for frame in frames if _worth_reporting(frame)])
         return True
+
+    def post_at_once(self, frames: list[LabelledFrame]) -> None:
+        """For an alert."""
+        reports.mark_reported(self._store, frames)
+        self._post(frames, Rank.ALERT)
 
     def hurry(self) -> None:
         """A person waits to see the effect of a label or a restore."""
@@ -60,18 +65,18 @@ class Reports:
         stamp = {"id": new_id(), "version": reports.next_version(self._store)}
         self._store.post(report.model_copy(update=stamp), Rank.REPORT)
 
-    def _post(self, frames: list[LabelledFrame]) -> None:
+    def _post(self, frames: list[LabelledFrame], rank: Rank = Rank.REPORT) -> None:
         if not frames:
             return
         version = reports.next_version(self._store)
         records = [as_record(self._store.db, frame, version) for frame in frames]
         message = Records(id=new_id(), records=records)
         if len(message.payload) <= MAX_PAYLOAD_BYTES:
-            self._store.post(message, Rank.REPORT)
+            self._store.post(message, rank)
             self._budget.note_records(len(message.payload))
         elif len(frames) > 1:
-            self._post(frames[::2])
-            self._post(frames[1::2])
+            self._post(frames[::2], rank)
+            self._post(frames[1::2], rank)
 
 
 def _worth_reporting(frame: LabelledFrame) -> bool:
