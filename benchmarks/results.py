@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from testkit.dashboard import Dashboard
-from testkit.support import free_port, listening, wait_for, wildsift
+from testkit.support import Mosquitto, free_port, listening, wait_for, wildsift
 from wildsift.core.records import Record
 from wildsift.hub.access.accounts import set_user
 from wildsift.hub.db import frames, sightings, stations
@@ -48,10 +48,10 @@ def time_command(title: str, *arguments: object) -> None:
 
 
 def time_pages(state: Path) -> None:
-    """The hub has no broker, so it only serves."""
-    port, stop = free_port(), threading.Event()
+    port, stop, broker = free_port(), threading.Event(), Mosquitto(state).start()
     set_user(state, "reader", PASSWORD)
-    hub = threading.Thread(target=run_hub, args=(HubSettings(state=state, port=port), stop))
+    settings = HubSettings(state=state, port=port, broker={"url": broker.url})
+    hub = threading.Thread(target=run_hub, args=(settings, stop))
     hub.start()
     try:
         wait_for(lambda: listening(port))
@@ -68,6 +68,7 @@ def time_pages(state: Path) -> None:
     finally:
         stop.set()
         hub.join()
+        broker.stop()
 
 
 def fill(state: Path, count: int) -> None:

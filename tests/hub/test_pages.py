@@ -1,17 +1,14 @@
 """The hub between a scripted station and an HTTP client, over Mosquitto."""
 
 import csv
-import json
 import re
 import resource
 import sqlite3
 import subprocess
 import sys
-import threading
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -23,7 +20,7 @@ from wildsift.hub.access import enrolment
 from wildsift.hub.db import cameras
 from wildsift.hub.db.records import read_records
 from wildsift.hub.db.store import Store, reading
-from wildsift.hub.fleet import status, webhook
+from wildsift.hub.fleet import status
 from wildsift.hub.settings import AlertSettings, StorageSettings
 from wildsift.hub.sync.inbox import Inbox
 from wildsift.mqtt.client import Incoming
@@ -240,7 +237,8 @@ def test_a_restore_is_green_only_once_the_burst_is_back(station, client):
 def test_the_bird_table_has_the_days_and_segments_of_an_export(hub, station, client):
     def table():
         with reading(hub.state) as db:
-            days, counts = cameras.detections_per_day(db, cameras.Camera("north", "ridge"), 14)
+            ridge = cameras.Camera("north", "ridge")
+            days, counts = cameras.detections_per_day(db, ridge, 14)
         return {day.day: n for day, n in zip(days, counts["Strix aluco"], strict=True)}
 
     owl = {"medium": "sound", "light": None, "taken": datetime(2026, 5, 1, 23, 30, tzinfo=UTC)}
@@ -336,35 +334,6 @@ def test_what_needs_attention_comes_first(store):
         ("asleep", "offline", []),
     ]
     assert (found[-1].contact_s, found[-1].frame_s) == (60, 660)
-
-
-def test_the_webhook_hears_of_each_concern_once(store):
-    posts, statuses = [], iter([500, 200, 200])
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(next(statuses))
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        limits = AlertSettings(webhook=f"http://127.0.0.1:{server.server_port}/")
-
-        def report(days):
-            tell(store, time.time(), north=Health(online=True, days_until_full=days))
-            webhook.announce(store, limits, time.time())
-
-        with pytest.raises(OSError, match="500"):
-            report(3)
-        for days in (3, 2, 99, 1):
-            report(days)
-        server.shutdown()
-    assert [post["text"] for post in posts[1:]] == [
-        "north: The disk will be full in 3 days.",
-        "north: The disk will be full in 1 day.",
-    ]
-    assert posts[1]["alerts"][0]["kind"] == "disk"
 
 
 def test_an_alert_is_known_by_its_key_whatever_its_words(store):

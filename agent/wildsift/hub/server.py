@@ -13,9 +13,10 @@ from wildsift.core.errors import WildsiftError
 from wildsift.hub.access.accounts import Authenticator, OneTimeLink, read_users
 from wildsift.hub.access.broker import run_mosquitto
 from wildsift.hub.access.enrolment import own_address
+from wildsift.hub.alerts.home_assistant import run_home_assistant
+from wildsift.hub.alerts.sender import Sender
 from wildsift.hub.db import frames
 from wildsift.hub.db.store import Store
-from wildsift.hub.fleet.webhook import run_webhook
 from wildsift.hub.labelling.queue import Queue
 from wildsift.hub.results import Results
 from wildsift.hub.settings import HubSettings
@@ -51,16 +52,18 @@ def _serve(
         address = settings.url or _address(settings, listener.getsockname()[1])
         link = OneTimeLink(address) if one_time_link else None
         results, logins = Results(store), Authenticator(settings.state)
-        hub = Hub(settings, store, exchange, Queue(), logins, link, results)
+        sender = Sender(store, settings, results)
+        hub = Hub(settings, store, exchange, Queue(), logins, link, results, sender)
         web = _web_server(hub)
         ending = threading.Event()
         workers: list[Callable[[], None]] = [
             lambda: exchange.run(ending),
             lambda: web.run([listener]),
             lambda: results.run(ending),
+            lambda: sender.run(exchange.link, ending),
         ]
-        if settings.alerts.webhook:
-            workers.append(lambda: run_webhook(store, settings.alerts, exchange.link, ending))
+        if home := settings.home_assistant:
+            workers.append(lambda: run_home_assistant(store, settings, home, ending))
         if own_broker:
             workers.append(lambda: run_mosquitto(settings.state, ending))
 

@@ -44,6 +44,7 @@ class HubSettings(Section):
     broker: BrokerSettings = BrokerSettings()
     alerts: AlertSettings = AlertSettings()
     storage: StorageSettings = StorageSettings()
+    home_assistant: BrokerSettings | None = None  # Its broker.
 
     @property
     def has_broker(self) -> bool:

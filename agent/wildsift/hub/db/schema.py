@@ -262,6 +262,41 @@ CREATE INDEX sightings_species ON sightings (station, species, arrived) WHERE sp
 -- Bursts whose sightings are out of date. Triggers fill it.
 CREATE TABLE stale_bursts (station TEXT, burst TEXT, since REAL, PRIMARY KEY (station, burst));
 INSERT INTO stale_bursts SELECT DISTINCT station, burst, 0 FROM frames;
+
+CREATE TABLE alert_settings (
+    rules TEXT NOT NULL DEFAULT '{}',
+    sighting INTEGER NOT NULL DEFAULT 0,  -- The last one that was held against the rules.
+    digest_at REAL NOT NULL DEFAULT 0
+);
+INSERT INTO alert_settings DEFAULT VALUES;
+CREATE TABLE alert_addresses (id INTEGER PRIMARY KEY AUTOINCREMENT, url TEXT NOT NULL UNIQUE);
+
+-- The columns from station on tell of a visit. Other alerts have none.
+CREATE TABLE alerts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at REAL NOT NULL,
+    notice TEXT NOT NULL,
+    held INTEGER NOT NULL DEFAULT 0,  -- By the hourly limit.
+    station TEXT,
+    camera TEXT,
+    species TEXT,
+    quota TEXT,  -- What it counts against.
+    burst TEXT,
+    first REAL,  -- On the camera's clock.
+    last REAL
+);
+CREATE INDEX alerts_visit ON alerts (station, camera, last);
+CREATE INDEX alerts_recent ON alerts (at);
+CREATE TABLE deliveries (
+    alert INTEGER NOT NULL,
+    address INTEGER NOT NULL,  -- 0 for the webhook in the settings.
+    state TEXT NOT NULL DEFAULT 'waiting',  -- Or 'sending', 'sent' or 'failed'.
+    tries INTEGER NOT NULL DEFAULT 0,
+    due REAL NOT NULL DEFAULT 0,
+    problem TEXT,
+    PRIMARY KEY (alert, address)
+);
+CREATE INDEX deliveries_waiting ON deliveries (due) WHERE state = 'waiting';
 """
 
 

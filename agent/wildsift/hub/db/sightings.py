@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from wildsift.core.sightings import Sighting, sightings_in
+from wildsift.core.sightings import Sighting, best_of, sightings_in
 from wildsift.hub.db import frames
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
@@ -13,6 +13,14 @@ from wildsift.hub.db.store import Database
 _FIELDS = Sighting._fields[: Sighting._fields.index("camera_time")]
 _COLUMNS = ", ".join(_FIELDS)
 _BURSTS = "station = ? AND burst IN (SELECT value FROM json_each(?))"
+
+
+class Stored(NamedTuple):
+    id: int
+    station: str
+    arrived: float
+    frame_id: int
+    seen: Sighting
 
 
 def refresh(db: Database, most: int) -> bool:
@@ -63,6 +71,33 @@ def everything(db: Database) -> Iterator[Sighting]:
             yield one._replace(camera=f"{station}/{one.camera}")
 
 
+def animals(db: Database, after_id: int, arrived_since: float, most: int = -1) -> list[Stored]:
+    return _stored(db, "id > ? AND arrived >= ? ORDER BY id LIMIT ?", after_id, arrived_since, most)
+
+
+def latest_animal(db: Database, station: str) -> Stored | None:
+    """The last to arrive and, among those, to be taken."""
+    found = _stored(db, "station = ? ORDER BY arrived DESC, time DESC LIMIT 1", station)
+    return found[0] if found else None
+
+
+def last_id(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM sightings").fetchone()[0])
+
+
+def is_first(db: Database, one: Stored) -> bool:
+    """Whether its station has reported its species in no earlier burst."""
+    return not db.execute(
+        "SELECT 1 FROM sightings WHERE station = ? AND species = ? AND (arrived, id) < (?, ?)",
+        (one.station, one.seen.species, one.arrived, one.id),
+    ).fetchone()
+
+
+def shows_person(db: Database, station: str, burst: str) -> bool:
+    query = "SELECT 1 FROM sightings WHERE station = ? AND burst = ? AND observation = 'person'"
+    return bool(db.execute(query, (station, burst)).fetchone())
+
+
 def species_seen(db: Database) -> list[str]:
     query = "SELECT DISTINCT species FROM sightings WHERE species NOT NULL ORDER BY species"
     return [name for (name,) in db.execute(query)]
@@ -90,6 +125,12 @@ def frames_of(
     ).fetchall()
 
 
+def _stored(db: Database, where: str, *values: object) -> list[Stored]:
+    query = f"SELECT id, station, arrived, frame_id, {_COLUMNS} FROM sightings"
+    rows = db.execute(f"{query} WHERE species NOT NULL AND {where}", values)
+    return [Stored(row[0], row[1], row[2], row[3], _sighting(row[4], row[4:])) for row in rows]
+
+
 def _sighting(camera: str, row: Sequence[Any]) -> Sighting:
     return Sighting(camera, datetime.fromisoformat(row[1]), *row[2:])
 
@@ -97,10 +138,6 @@ def _sighting(camera: str, row: Sequence[Any]) -> Sighting:
 def _read_burst(db: Database, station: str, burst: str) -> tuple[int | None, Iterable[Sighting]]:
     """Its best frame and its sightings. A frame that only a question tells of is no record yet."""
     rows = [row for row in frames.of_burst(db, station, burst) if row.version >= 0 or row.label]
-    records = {row.id: frames.record_of(db, row) for row in rows}
-    best = max(
-        records,
-        key=lambda id_: (records[id_].label == "animal", records[id_].p_animal or 0),
-        default=None,
-    )
-    return best, [one._replace(burst=burst) for one in sightings_in(records.values())]
+    records = [frames.record_of(db, row) for row in rows]
+    best = rows[best_of(records)].id if rows else None
+    return best, [one._replace(burst=burst) for one in sightings_in(records)]

@@ -50,6 +50,12 @@ class Status:
         return bool(self.health and self.health.controls and self.health.controls.discarding_paused)
 
     @property
+    def unmetered(self) -> bool:
+        """Whether a picture can come now, and costs none of its data."""
+        controls = self.health and self.health.controls
+        return self.state == "online" and bool(controls and not controls.megabytes_per_day)
+
+    @property
     def never_delivered(self) -> list[str]:
         devices = self.health.cameras if self.health else []
         return [camera.name for camera in devices if camera.silent_s is None]

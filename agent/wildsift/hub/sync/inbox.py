@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from wildsift.hub.db import (
+    alerts,
     cameras,
     examples,
     frames,
@@ -180,6 +181,7 @@ def _put_health(db: Database, station: str, health: Health, retained: bool, now:
         for camera in old | new:
             if old.get(camera) != new.get(camera):
                 frames.redate(db, station, camera)
+    alerts.align_watchlist(db, station, health.watchlist)
     known = (last := stations.health_of(before)) and last.session == health.session
     if greet := health.online and (retained or not known):
         Outbox(db, "down").hurry(station)

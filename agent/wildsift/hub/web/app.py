@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from wildsift.core.errors import WildsiftError
 from wildsift.hub.labelling.cards import LabelChangedError
 from wildsift.hub.web import (
+    alerts,
     browsing,
     deployments,
     downloads,
@@ -31,18 +32,9 @@ from wildsift.hub.web.guard import Guard
 def create_app(hub: Hub) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.hub = hub
-    season = results, visits, deployments
-    for module in (
-        login,
-        labelling,
-        naming,
-        species,
-        history,
-        stations,
-        browsing,
-        downloads,
-        *season,
-    ):
+    answering = labelling, naming, species, history
+    season = results, visits, deployments, alerts, downloads
+    for module in (login, *answering, stations, browsing, *season):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for kind in (HTTPException, RequestValidationError, WildsiftError, sqlite3.OperationalError):

@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from wildsift.core import words
 from wildsift.hub.access.accounts import Authenticator, OneTimeLink
 from wildsift.hub.access.broker import lacks_broker
+from wildsift.hub.alerts.sender import Sender
 from wildsift.hub.db import frames, stations, visits
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database, Store, reading
@@ -52,6 +53,7 @@ class Hub:
     authenticator: Authenticator
     link: OneTimeLink | None
     results: Results
+    sender: Sender
     visit_claims: visit_cards.Claims = field(default_factory=visit_cards.Claims)
 
     @property

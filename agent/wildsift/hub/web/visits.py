@@ -144,12 +144,7 @@ def _fetch_offer(ctx: RequestContext, tiles: list[dict[str, Any]]) -> dict[str, 
     fleet = ctx.fleet()
     by_name = {status.name: status for status in fleet if status.state != "revoked"}
     wanted = [by_name[t["station"]] for t in tiles if t["fetchable"] and t["station"] in by_name]
-    free = all(
-        status.state == "online"
-        and (controls := status.health and status.health.controls)
-        and not controls.megabytes_per_day
-        for status in wanted
-    )
+    free = all(status.unmetered for status in wanted)
     return {"fleet": fleet, "missing": len(wanted), "free": free}
 
 

@@ -1,0 +1,1 @@
+"""Tells people what their stations have seen, and what needs them."""
