@@ -50,14 +50,17 @@ def classify(
     models = {"model": model, "sound_model": model, "sound_recipe": sound_recipe}
     settings = load_settings(StationSettings, config, flags | models)
     _check_arguments(folder, out, settings.labels, format)
+    known = {camera: [one] for camera, one in settings.deployments.items()}
     if (medium := medium_of(folder)) == "sound":
+        from wildsift.formats.read.deployments import read_deployments
         from wildsift.offline.classify.sound import classify_recordings
 
         if empties_only:
             raise WildsiftError("Recordings are never called empty. Leave out --empties-only.")
         if region:
             raise WildsiftError("Recorders do not share models. Leave out --region.")
-        result = classify_recordings(folder, settings)
+        places = read_deployments(deployments, known).deployments if deployments else None
+        result = classify_recordings(folder, settings, places)
     else:
         from wildsift.offline.classify.pictures import classify_pictures
 
@@ -67,7 +70,7 @@ def classify(
         export_records(
             format,
             result.records,
-            {camera: [one] for camera, one in settings.deployments.items()},
+            known,
             deployments,
             project,
             out,

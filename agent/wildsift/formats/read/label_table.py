@@ -34,7 +34,8 @@ def read_label_table(path: Path, remarks: Remarks) -> Iterator[Statement]:
     for number, cells in read_table(path, required, COLUMNS):
         exported = cells.keys() >= {"stored", "frame", "decided_by"}
         by_person = is_by_person(cells)
-        if exported and not by_person:  # A label may have been typed beside the model's species.
+        # A label may have been typed beside the model's species, in an export or classify's table.
+        if (exported or cells.keys() >= {"p_animal", "verdict"}) and not by_person:
             cells["species"], by_person = "", True
         if not (found := list(findings(cells, f"{path} row {number}", remarks))):
             continue  # Not looked at yet.

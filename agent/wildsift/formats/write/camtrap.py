@@ -173,7 +173,6 @@ def _media(dataset: Dataset) -> Iterator[Row]:
 def _observations(dataset: Dataset) -> Iterator[Row]:
     for entry in dataset:
         record, finding, media_id, time = entry.record, entry.finding, entry.id, _stamp(entry.time)
-        probability = finding.probability
         # A row for each box would count one animal twice, so only the likeliest is given.
         box = entry.boxes[0][:4] if entry.boxes and len(finding.species) < 2 else ()
         for number, species in enumerate(finding.species or [None]):
@@ -191,7 +190,7 @@ def _observations(dataset: Dataset) -> Iterator[Row]:
                 "classificationMethod": METHODS[finding.decided_by],
                 "classifiedBy": entry.decider,
                 "classificationTimestamp": _stamp(record.labelled_at) if record.label else None,
-                "classificationProbability": None if probability is None else round(probability, 4),
+                "classificationProbability": entry.probability(species),
                 "observationComments": None if record.label else record.reason,
             }
 

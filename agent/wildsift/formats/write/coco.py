@@ -63,8 +63,8 @@ def _annotations(dataset: Dataset, categories: dict[str, int]) -> Iterator[dict[
                 "sequence_level_annotation": False,
                 "decided_by": finding.decided_by,
             }
-            if finding.probability is not None:
-                annotation["score"] = round(finding.probability, 4)
+            if (score := entry.probability(name)) is not None:
+                annotation["score"] = score
             if box:
                 scales = (entry.record.width, entry.record.height) * 2
                 annotation["bbox"] = [round(a * b) for a, b in zip(box[:4], scales, strict=True)]

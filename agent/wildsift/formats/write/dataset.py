@@ -75,8 +75,17 @@ class Entry:
     def decider(self) -> str | None:
         """The person's or the model's name."""
         if self.finding.decided_by == "person":
-            return self.record.labelled_by
+            naming = None if self.record.species else self.record.naming
+            named = naming and self.finding.observation == "animal" and naming.by
+            return named or self.record.labelled_by
         return f"wildsift {self.record.model}".strip() if self.finding.decided_by else None
+
+    def probability(self, species: str | None) -> float | None:
+        """Of the model's last word: the species if it named that, or else the observation."""
+        found = self.finding
+        chance = found.species[species] if species and found.named_by == "model" else None
+        chance = found.probability if chance is None else chance
+        return None if chance is None else round(chance, 4)
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -84,6 +93,7 @@ class Entry:
         return {
             "decided_by": self.finding.decided_by,
             "decider": self.decider,
+            **({"named_by": self.finding.named_by} if self.finding.named_by else {}),
             "verdict": self.record.verdict,
             "stored": self.record.place,
             "time_source": self.record.time_source,
@@ -123,7 +133,7 @@ class Dataset:
 
     @property
     def species(self) -> list[str]:
-        """Those that people named."""
+        """Those of pictures, and those that people named in sound."""
         return sorted(self._species)
 
     def close(self) -> None:
@@ -165,6 +175,7 @@ class Dataset:
                 self.file_times[record.camera] += 1
             if record.label == "animal":
                 self._species.update(record.species)
+            self._species.update(record.naming.species if record.naming else ())
             yield (
                 record.camera,
                 record.file,

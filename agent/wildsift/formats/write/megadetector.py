@@ -55,7 +55,7 @@ def _image(entry: Entry, species: dict[str, str]) -> dict[str, object]:
         confidence = max(finding.probability or 0, SURE["person"])  # It may have it from its burst.
     elif record.label == "unsure":  # It was kept, so no usual threshold may hide it.
         confidence = max(record.p_animal or 0, LIKELY)
-    elif record.label:
+    elif record.label or finding.decided_by == "person":
         confidence = 1.0
     elif record.verdict == "unreadable":
         return image | {"failure": record.reason or "unreadable", "detections": None}

@@ -10,7 +10,7 @@ COLUMNS = (
     *("camera", "file", "time", "camera_time", "start_s", "end_s", "burst", "light"),
     *("observation", "species", "probability", "decided_by", "decider", "label", "labelled_at"),
     *("p_animal", "verdict", "reason", "stored", "place", "latitude", "longitude", "frame"),
-    "time_source",
+    *("time_source", "named_by", "count"),
 )
 
 
@@ -24,7 +24,7 @@ def _rows(dataset: Dataset) -> Iterator[tuple[str | float | None, ...]]:
     for entry in dataset:
         record, finding = entry.record, entry.finding
         deployment = entry.deployment
-        for species, probability in finding.species.items() or [(None, finding.probability)]:
+        for species in finding.species or [None]:
             yield (
                 record.camera,
                 entry.path,
@@ -36,7 +36,7 @@ def _rows(dataset: Dataset) -> Iterator[tuple[str | float | None, ...]]:
                 record.light,
                 finding.observation,
                 species,
-                _rounded(probability) if finding.decided_by == "model" else None,
+                entry.probability(species),
                 finding.decided_by,
                 entry.decider,
                 record.label,
@@ -50,6 +50,8 @@ def _rows(dataset: Dataset) -> Iterator[tuple[str | float | None, ...]]:
                 deployment.longitude,
                 record.frame,
                 record.time_source,
+                finding.named_by,
+                finding.individuals if len(finding.species) < 2 else None,
             )
 
 

@@ -29,9 +29,9 @@ WEIGHTS = (3.3, 7.4, -4.9)
 DOUBT = Odds(0.3, 0.7)  # How far a station's own examples may move those odds.
 
 
-def pack(looks: Sequence[Floats]) -> str:
+def pack(looks: Floats) -> str:
     """A visit's vector from those of its crops, in signed bytes as Base64: as stored and sent."""
-    mean = _unit(np.array(looks)).mean(axis=0)
+    mean = _unit(looks).mean(axis=0)
     return base64.b64encode(np.round(127 * mean / abs(mean).max()).astype(np.int8)).decode()
 
 

@@ -1,4 +1,4 @@
-"""Which pictures of a card are empty."""
+"""Which pictures of a card are empty, and what the rest show."""
 
 import logging
 from collections import Counter, defaultdict
@@ -14,11 +14,12 @@ from wildsift.core.clips import parse_clip
 from wildsift.core.errors import WildsiftError
 from wildsift.core.finding import reported_boxes
 from wildsift.core.people import SHOWS
+from wildsift.core.records import Record
 from wildsift.core.terms import TARGETS, Light, Method, Verdict
 from wildsift.formats.read.labels import LabelRow, read_labels
 from wildsift.learning.empties.policy import RECENT, DiscardPolicy, TrainingSet
 from wildsift.learning.empties.verdict import Assessment, Case, settle
-from wildsift.offline.classify import Classified, file_time_summary, record_of
+from wildsift.offline.classify import Classified, file_time_summary, record_of, species
 from wildsift.offline.classify.people import People, find_people
 from wildsift.offline.pictures import Frame, embed_folder
 from wildsift.station.settings import StationSettings
@@ -72,8 +73,9 @@ def classify_pictures(
         for _, members in groupby(frames, lambda frame: frame.burst)
     ]
     people = People({}, {}, []) if empties_only else find_people(bursts, settings.model)
-    records, rows = [], dict[Path, list[object]]()
+    records, rows, described = [], dict[Path, list[object]](), []
     for burst in bursts:
+        described.append(members := list[tuple[Frame, Record]]())
         hold = (detected := people.detected.get(burst[0][0].burst)) and SHOWS.format(detected)
         cases = [case._replace(hold=case.hold or hold) for _, case in burst]
         verdicts = settle(cases, settings.discard.keep_whole_bursts)
@@ -92,11 +94,20 @@ def classify_pictures(
             boxes = [*(people.sightings[frame.path] if detected else ()), *content.boxes]
             facts["boxes"] = reported_boxes(boxes, case.label, p_animal)
             records.append(record_of(content, file, per_subfolder, **facts))
+            members.append((frame, records[-1]))
     counts = Counter(record.verdict for record in records)
     summary.append(", ".join(f"{verdict}: {counts[verdict]:,}" for verdict in get_args(Verdict)))
     summary += people.summary
+    columns: tuple[str, ...] = COLUMNS
+    if settings.name_species and not empties_only and any(record.species for record in records):
+        summary += species.name_visits(described, settings.model)
+        columns += species.COLUMNS
+        for members in described:
+            said = [record.label for _, record in members if record.label]
+            for frame, record in members:
+                rows[frame.path.relative_to(folder)] += species.species_cells(record, said)
     summary += file_time_summary(record.time_source for record in records)
-    return Classified(records, COLUMNS, [rows[file] for file in sorted(rows)], summary)
+    return Classified(records, columns, [rows[file] for file in sorted(rows)], summary)
 
 
 def _check(

@@ -2,12 +2,13 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wildsift.core.deployments import Deployments, for_cameras
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import TimeSource
@@ -28,13 +29,17 @@ log = logging.getLogger(__name__)
 COLUMNS = ("file", "start_s", "end_s", "species", "common_name", "probability", "decided_by")
 
 
-def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
+def classify_recordings(
+    folder: Path, settings: StationSettings, deployments: Deployments | None = None
+) -> Classified:
     """Segments with a detection, a label or a flaw. Each recorder learns from its own labels."""
     method, per_subfolder = settings.method, settings.camera_per_subfolder
     recorder_of = {
         path: camera_of(folder, path.relative_to(folder), per_subfolder)
         for path in media_files(folder, "sound")
     }
+    deployments = deployments or {name: [one] for name, one in settings.deployments.items()}
+    places = for_cameras(deployments, set(recorder_of.values()))
     notes = read_notes(settings.labels, folder) if settings.labels else {}
     if strays := notes.keys() - recorder_of.keys():
         if len(strays) == len(notes):
@@ -63,7 +68,7 @@ def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
             recorder, file = recorder_of[recording.path], recording.path.relative_to(folder)
             if recording.segments and recorder not in models:
                 training = np.reshape(vectors[recorder], (-1, recording.vectors.shape[1]))
-                absent = _absent(embedder, settings.deployments.get(recorder))
+                absent = _absent(embedder, places.get(recorder, ()))
                 model = SpeciesModel(
                     method, training, species[recorder], embedder.prior, (), absent
                 )
@@ -85,9 +90,10 @@ def classify_recordings(folder: Path, settings: StationSettings) -> Classified:
     return result
 
 
-def _absent(embedder: SoundEmbedder, deployment: Deployment | None) -> set[str]:
+def _absent(embedder: SoundEmbedder, deployments: Sequence[Deployment]) -> set[str]:
+    """From every place where the recorder has stood."""
     try:
-        return embedder.absent_at(deployment)
+        return set.intersection(*map(embedder.absent_at, deployments or [Deployment()]))
     except NoRangesError as error:
         log.warning("%s", error)
         return set()

@@ -299,7 +299,7 @@ WHEN new.medium = 'picture' AND (max(coalesce(old.p_animal, 0), coalesce(new.p_a
     OR new.id IN (SELECT frame FROM labels) OR new.id IN (SELECT frame FROM namings))
     AND (new.p_animal > 0.5, new.verdict, new.burst, new.boxes, new.detected)
     IS NOT (old.p_animal > 0.5, old.verdict, old.burst, old.boxes, old.detected)
-BEGIN REPLACE INTO visits_due (burst) VALUES (old.burst), (new.burst); END;
+BEGIN REPLACE INTO visits_due (burst) VALUES (coalesce(old.burst, new.burst)), (new.burst); END;
 CREATE TRIGGER visit_labelled AFTER INSERT ON labels BEGIN REPLACE INTO visits_due (burst)
     SELECT burst FROM frames WHERE id = new.frame AND medium = 'picture'; END;
 CREATE TRIGGER visit_named AFTER INSERT ON namings BEGIN REPLACE INTO visits_due (burst)

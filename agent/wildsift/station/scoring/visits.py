@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+import numpy as np
+
 from wildsift.core.errors import UnreadableError
 from wildsift.core.names import Spelling
 from wildsift.core.records import Naming
@@ -113,7 +115,7 @@ class VisitNamer:
                     data = read_original(original_of(frame, self._folders))
                     vectors.append(self._crops.embed(data, boxes[0]).vector)
         if vectors:
-            return self.embedder, pack(vectors)
+            return self.embedder, pack(np.array(vectors))
         return _look_of(old) if old and best else (None, None)
 
     def _name(self, rows: Sequence[Visit]) -> None:
