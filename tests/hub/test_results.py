@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 
 from testkit.support import wait_for, wildsift
 from tests.formats.validators import read_csv
-from tests.hub.rig import START, frame_id, preview, record, records
+from tests.hub.rig import START, frame_id, preview, question, record, records
+from wildsift.mqtt.messages import VisitQuestion
 
 FOX = {"label": "animal", "species": ["red fox"], "labelled_by": "ranger"}
 WREN = {"camera": "pond", "medium": "sound", "light": None, "detections": {"wren": 0.9}}
@@ -66,6 +67,12 @@ def test_a_tile_shows_its_picture_but_not_one_that_is_asked_about(season, statio
     assert f"/media/north/{frame_id(3)}/preview" in client.get("/visits").text
     station.ask(5)
     assert frame_id(5) not in client.get("/visits").text
+    named = {"p_animal": 0.9, "naming": {"species": {"elk": 0.95}}}
+    station.send(records(record(20, **named)), preview(20))
+    link = re.search(r'href="(/visit\?[^"]+)"', client.get("/visits?species=elk").text)[1]
+    assert f"/name?first=north/{frame_id(20)}" in client.get(html.unescape(link)).text
+    station.send(VisitQuestion(**question(20).model_dump(), check="elk"))
+    assert frame_id(20) not in client.get("/visits").text + client.get(html.unescape(link)).text
     client.submit("/visits?species=red+fox")
     assert wait_for(lambda: station.heard("fetch"))[0].frames == [frame_id(4)]
 
@@ -81,11 +88,12 @@ def test_deployments_are_loaded_edited_and_kept(season, hub, browser, tmp_path):
     page.get_by_label("Edit north/ridge").click()
     page.get_by_label("Start").last.fill("2026-05-05")
     page.get_by_label("End").last.fill("2026-06-10")
+    page.get_by_label("Time zone").last.fill("utc+1")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert")).to_contain_text("overlap on 2026-05-05")
     page.get_by_label("Start").nth(1).fill("2026-06-01")
     page.get_by_role("button", name="Save").click()
-    expect(page.locator("main")).to_contain_text("2026-06-01 to 2026-06-10")
+    expect(page.locator("main")).to_contain_text("2026-06-01 to 2026-06-10 · UTC+1")
     page.get_by_role("link", name="Visits").click()
     page.locator(".tile").last.click()
     expect(page.locator("main")).to_contain_text("1 May 2026, 06:00:00 UTC+05:30")

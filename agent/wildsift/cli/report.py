@@ -91,5 +91,10 @@ def _read_state(state: Path, hub: bool) -> "Source":
         return read_source(state)
     from wildsift.core.sightings import sightings_in
     from wildsift.station.db.records import read_deployments, read_records
+    from wildsift.station.db.status import read_status
 
-    return Source(sightings_in(read_records(state)), read_deployments(state))
+    sightings, incomplete = list(sightings_in(read_records(state))), {}
+    if backlog := read_status(state)["backlog"]:
+        reason = f"The station has yet to look at {plural(backlog, 'file')}."
+        incomplete = {seen.camera: reason for seen in sightings}
+    return Source(sightings, read_deployments(state), incomplete=incomplete)

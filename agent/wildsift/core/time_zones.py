@@ -28,6 +28,11 @@ def read_zone(given: object) -> tzinfo:
     raise ValueError(f"{given!r} is not a time zone. Write it as Europe/Berlin or UTC+5:30")
 
 
+def zone_name(zone: tzinfo) -> str:
+    """As a person would write it, who takes Etc/GMT-1 for UTC-1."""
+    return re.sub(r"^Etc/GMT([+-])", lambda sign: "UTC" + "+-"[sign[1] == "+"], str(zone))
+
+
 @cache
 def _names() -> dict[str, str]:
     return {name.lower(): name for name in zoneinfo.available_timezones()}

@@ -59,6 +59,12 @@ def asked(db: Database, station: str | None, now: float) -> list[Frame]:
     return db.execute(query, {"station": station, "now": now}).fetchall()
 
 
+def under_check(db: Database, now: float) -> set[tuple[str, str]]:
+    """The station and burst of each open random check, which must be answered blind."""
+    query = f"SELECT f.station, f.burst FROM {_ASKED} AND guess NOT NULL"
+    return set(map(tuple, db.execute(query, {"station": None, "now": now})))
+
+
 def count_asked(db: Database, now: float) -> int:
     query = f"SELECT count(*) FROM {_ASKED}"
     return int(db.execute(query, {"station": None, "now": now}).fetchone()[0])

@@ -71,7 +71,7 @@ def frames_page(ctx: Context, view: Viewing) -> Response:
     if not (medium := media_of(db, status).get(view.camera.camera)):
         raise HTTPException(404, "This station has no such camera.")
     rows = view.rows(db, extra=1)
-    tiles = [_tile(ctx, row) for row in rows[:FRAMES_PER_PAGE]]
+    tiles = [tile_of(ctx, row) for row in rows[:FRAMES_PER_PAGE]]
     animals = view.group == "animals" and TRAITS[medium].by_burst
     return ctx.page(
         "frames.html",
@@ -93,7 +93,7 @@ def fetch_previews(
     if bursts:
         rows = cameras.unseen_animal_bursts(ctx.db, view.camera, MAX_BULK)
     else:
-        rows = [row for row in view.rows(ctx.db) if _tile(ctx, row)["fetchable"]]
+        rows = [row for row in view.rows(ctx.db) if tile_of(ctx, row)["fetchable"]]
     with ctx.writing() as db:
         check_not_revoked(db, view.camera.station)
         requests.fetch(db, rows, "preview", ctx.person, ctx.now)
@@ -117,7 +117,7 @@ def frame_page(ctx: Context, station: str, frame: str, origin: str = "") -> Resp
         said = cards.label_words(db, row.medium, answer.label, answer.species)
         history.append({"row": entry, "label": said, "by": answer.by})
     burst = frames.of_burst(db, station, row.burst, FRAMES_PER_PAGE)
-    tile, record = _tile(ctx, row), frames.record_of(db, row)
+    tile, record = tile_of(ctx, row), frames.record_of(db, row)
     # The model's species start out chosen, so that one key confirms them.
     names = finding.find(record, ()).species if record.label or tile["record"] else {}
     common = {name: species.common_name(db, name) for name in names}
@@ -131,12 +131,12 @@ def frame_page(ctx: Context, station: str, frame: str, origin: str = "") -> Resp
         species=[(name, None if shown == name else shown) for name, shown in common.items()],
         origin=own_page(origin),
         history=history,
-        burst=[_tile(ctx, other) for other in burst],
+        burst=[tile_of(ctx, other) for other in burst],
         back=View(station, row.camera),
     )
 
 
-def _tile(ctx: RequestContext, row: Frame) -> dict[str, Any]:
+def tile_of(ctx: RequestContext, row: Frame) -> dict[str, Any]:
     db = ctx.db
     record = frames.record_of(db, row)
     asked = questions.is_asked(db, row)

@@ -3,7 +3,7 @@
 import io
 import tempfile
 from collections.abc import Sequence
-from datetime import datetime, time
+from datetime import datetime, time, tzinfo
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +14,7 @@ from starlette.datastructures import FormData
 from wildsift.core.deployments import in_order
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Deployment
+from wildsift.core.time_zones import zone_name
 from wildsift.core.words import plural
 from wildsift.formats.read.deployments import read_deployment, read_deployments
 from wildsift.hub.db import cameras, deployments, frames
@@ -135,6 +136,8 @@ def _text(value: object) -> str:
     if isinstance(value, datetime):
         bare = value.time() == time() and not value.tzinfo
         return str(value.date() if bare else value)
+    if isinstance(value, tzinfo):
+        return zone_name(value)
     if isinstance(value, bool):
         return "true" if value else "false"
     return (

@@ -11,10 +11,11 @@ from pydantic import Field
 
 from wildsift.core.events import Event
 from wildsift.core.sightings import UNNAMED
-from wildsift.hub.db import questions, requests, sightings
+from wildsift.hub.db import questions, requests, sightings, visits
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.results import COUNTING
-from wildsift.hub.web.browsing import FRAMES_PER_PAGE, _tile
+from wildsift.hub.traits import TRAITS
+from wildsift.hub.web.browsing import FRAMES_PER_PAGE, tile_of
 from wildsift.hub.web.context import Context, RequestContext, see
 from wildsift.hub.web.filters import Blank, Day, ListFilter
 from wildsift.hub.web.results import Scope
@@ -59,7 +60,7 @@ def visits_page(ctx: Context, view: Filtering) -> Response:
     season = view.season(ctx)
     events = view.events(season)
     tiles: list[dict[str, Any]] = [
-        {"event": event, "cover": cover and _tile(ctx, cover)}
+        {"event": event, "cover": cover and tile_of(ctx, cover)}
         for event, cover in _page_of(ctx, events, view.page)
     ]
     return ctx.page(
@@ -81,13 +82,17 @@ def visit_page(ctx: Context, view: Filtering) -> Response:
     season = view.season(ctx)
     event = _one(season, view)
     rows = _frames_of(ctx, event, view.page, extra=1)
-    tiles = [_tile(ctx, row) for row in rows[:FRAMES_PER_PAGE]]
+    checked = visits.under_check(ctx.db, ctx.now)
+    shown = [row for row in rows[:FRAMES_PER_PAGE] if not _is_blind(ctx, row, checked)]
+    tiles = [tile_of(ctx, row) for row in shown]
     return ctx.page(
         "visit.html",
         view=view,
         event=event,
         names=_names(season),
         tiles=tiles,
+        asked=min(len(rows), FRAMES_PER_PAGE) - len(shown),
+        nameable=next((row for row in shown if row.animal and TRAITS[row.medium].by_burst), None),
         more=len(rows) > FRAMES_PER_PAGE,
         **_fetch_offer(ctx, tiles),
     )
@@ -119,12 +124,17 @@ def _page_of(
 ) -> list[tuple[Event, Frame | None]]:
     """Newest first, each with the frame that shows it. None while all await an answer."""
     newest = heapq.nlargest(page * VISITS_PER_PAGE, events, key=attrgetter("start_s"))
-    covered = []
+    covered, checked = [], visits.under_check(ctx.db, ctx.now)
     for event in newest[(page - 1) * VISITS_PER_PAGE :]:
         rows = sightings.covers(ctx.db, _station(event), event.bursts[:_BURSTS_TRIED])
         # Its picture beside the model's name for it would give the answer away.
-        covered.append((event, next((r for r in rows if not questions.is_asked(ctx.db, r)), None)))
+        shown = (row for row in rows if not _is_blind(ctx, row, checked))
+        covered.append((event, next(shown, None)))
     return covered
+
+
+def _is_blind(ctx: RequestContext, row: Frame, checked: set[tuple[str, str]]) -> bool:
+    return (row.station, row.burst) in checked or questions.is_asked(ctx.db, row)
 
 
 def _one(season: Season, view: VisitFilter) -> Event:
@@ -152,7 +162,7 @@ def _fetch(ctx: RequestContext, rows: list[Frame]) -> None:
     by_station = defaultdict(list)
     revoked = {status.name for status in ctx.fleet() if status.state == "revoked"}
     for row in rows:
-        if row.station not in revoked and _tile(ctx, row)["fetchable"]:
+        if row.station not in revoked and tile_of(ctx, row)["fetchable"]:
             by_station[row.station].append(row)
     with ctx.writing() as db:
         for own in by_station.values():
