@@ -19,6 +19,7 @@ from wildsift.cli import (
     report,
     restore,
     run,
+    sort,
     station,
     status,
 )
@@ -33,7 +34,7 @@ app = typer.Typer(
 )
 
 _IN_THE_FIELD = run, station, hub, status, restore
-_AT_THE_DESK = classify, evaluate, replay, report, export
+_AT_THE_DESK = classify, sort, evaluate, replay, report, export
 for _commands in (*_IN_THE_FIELD, *_AT_THE_DESK, model, doctor, install):
     app.add_typer(_commands.app)
 

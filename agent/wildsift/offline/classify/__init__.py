@@ -16,6 +16,7 @@ class Classified(NamedTuple):
     columns: tuple[str, ...]
     rows: list[list[object]]
     summary: list[str]
+    people_unchecked: str | None = None  # Why, if the detector failed.
 
 
 def file_time_summary(sources: Iterable[TimeSource | None]) -> list[str]:

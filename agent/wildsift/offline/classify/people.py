@@ -42,6 +42,7 @@ class People(NamedTuple):
     detected: dict[int, Detected]  # By burst.
     sightings: dict[Path, list[Box]]
     summary: list[str]
+    failure: str | None = None  # Why nobody was looked for.
 
 
 def find_people(bursts: Sequence[Burst], model: Path | None) -> People:
@@ -55,7 +56,8 @@ def find_people(bursts: Sequence[Burst], model: Path | None) -> People:
             rest = [burst[1:] for burst in candidates if scenes.in_doubt(burst[0])]
             found |= _detect(runner, list(chain(*rest)), "Looking at their bursts")
     except DetectorError as error:
-        return People({}, {}, [f"People were not looked for, and may pass as animals. {error}"])
+        failure = f"People were not looked for, and may pass as animals. {error}"
+        return People({}, {}, [failure], failure)
     scenes = _Scenes(frames, found)
     sightings = {frame.path: scenes.sightings(frame) for frame in frames}
     detected = _spread(bursts, sightings)

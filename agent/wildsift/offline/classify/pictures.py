@@ -107,7 +107,9 @@ def classify_pictures(
             for frame, record in members:
                 rows[frame.path.relative_to(folder)] += species.species_cells(record, said)
     summary += file_time_summary(record.time_source for record in records)
-    return Classified(records, columns, [rows[file] for file in sorted(rows)], summary)
+    return Classified(
+        records, columns, [rows[file] for file in sorted(rows)], summary, people.failure
+    )
 
 
 def _check(
