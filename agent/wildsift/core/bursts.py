@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from itertools import pairwise
 
 GAP_S = 10.0
 MAX_FRAMES = 20
 MAX_SPAN_S = 120.0
+PAUSE_S, MAX_PAUSES = 3.0, 2  # So a time-lapse gives bursts of three, each judged by itself.
+MAX_RATE = 60  # Frames a second.
 _EPOCH = datetime(1970, 1, 1)
 _EARLIEST_S = 365 * 86_400.0  # A time in 1970 comes from a clock that was never set.
 
@@ -27,11 +30,16 @@ def group_bursts(
     repeats = Counter(times[index] for index in timed)
 
     def trusted(time: float) -> bool:
-        return time > _EARLIEST_S and repeats[time] <= MAX_FRAMES  # More is a stuck clock.
+        # Too many frames of one time mean a stuck clock, unless it goes on to the next second.
+        ticks = time - 1 in repeats or time + 1 in repeats
+        return time > _EARLIEST_S and repeats[time] <= (MAX_RATE if ticks else MAX_FRAMES)
 
     def joins(burst: list[int], time: float) -> bool:
         first, last = times[burst[0]], times[burst[-1]]
+        steps = pairwise([*(times[index] for index in burst), time])
+        pauses = sum(later - earlier > max(PAUSE_S, gap / 3) for earlier, later in steps)
         fits = len(burst) < MAX_FRAMES and time - first <= MAX_SPAN_S
+        fits &= pauses <= MAX_PAUSES
         return fits and gap > 0 and time - last <= gap and trusted(time) and trusted(last)
 
     bursts: list[list[int]] = []

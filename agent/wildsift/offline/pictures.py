@@ -5,7 +5,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,7 +35,7 @@ from wildsift.system.folders import camera_of, is_clip, media_files
 from wildsift.system.progress import progress_bar
 
 _MAX_WORKERS = 8  # Beyond this, the one thread that computes cues is the limit.
-_AHEAD = 24  # Pictures, so that no thread waits while a burst's cues are computed.
+_AHEAD = 4  # Bursts, so that no thread waits while a burst's cues are computed.
 
 
 class Shot(NamedTuple):
@@ -110,12 +109,15 @@ def _contents(
     key, keys = " ".join([runner.embedder.id, *recipes]).encode(), []
     for burst in bursts:
         keys.append(key := cache_key(key, (shot.path for shot in burst)))
-    history: dict[Light, deque[tuple[Path, Content]]] = defaultdict(lambda: deque(maxlen=HISTORY))
+    history: dict[Light, deque[tuple[list[Path], Content]]] = defaultdict(
+        lambda: deque(maxlen=HISTORY)
+    )
     done = 0
     while done < len(bursts) and (cached := runner.cache.get(keys[done])):
-        for shot, content in zip(bursts[done], cached, strict=True):
-            if content.light and content.state:
-                history[content.light].append((shot.path, content))
+        for at, content in enumerate(cached):
+            if content.light and content.state:  # It may share the pass of a frame before it.
+                paths = [shot.path for shot in bursts[done][: at + 1]]
+                history[content.light].append((paths, content))
         yield cached
         done += 1
     if done == len(bursts):
@@ -124,24 +126,33 @@ def _contents(
     # Features are too large to cache for a whole card, so the history's are computed again.
     past: dict[Light, deque[PastFrame]] = defaultdict(lambda: deque(maxlen=HISTORY))
     for light, frames in history.items():
-        again = _embed(runner, (path for path, _ in frames))
-        for (path, known), (content, features) in zip(frames, again, strict=True):
+        again = _embed(runner, (paths for paths, _ in frames))
+        for ((*_, path), known), (*_, (content, features)) in zip(frames, again, strict=True):
             if isinstance(features, ClipFeatures):
                 features = features.samples.get(known.background_s or 0)
             if not features:
                 raise WildsiftError(f"Cannot read {path} again: {content.flaw}. Check its drive.")
             past[light].append(PastFrame(features, known.state))
 
-    embedded = _embed(runner, (shot.path for burst in bursts[done:] for shot in burst))
+    embedded = _embed(runner, ([shot.path for shot in burst] for burst in bursts[done:]))
     for key, burst in zip(keys[done:], bursts[done:], strict=True):
         paths = [shot.path for shot in burst]
-        contents = _describe(list(islice(embedded, len(burst))), paths, past, methods, crops)
+        contents = _describe(next(embedded), paths, past, methods, crops)
         runner.cache.put(key, contents)
         yield contents
 
 
-def _embed(runner: Runner[PictureEmbedder], paths: Iterable[Path]) -> Iterator[_Embedded]:
-    def embed(path: Path) -> _Embedded:
+def _embed(
+    runner: Runner[PictureEmbedder], bursts: Iterable[list[Path]]
+) -> Iterator[list[_Embedded]]:
+    def embed_burst(paths: list[Path]) -> list[_Embedded]:
+        burst: list[_Embedded] = []
+        for path in paths:
+            runner.stop_if_closed()
+            burst.append(embed(path, [one for _, one in burst if isinstance(one, FrameFeatures)]))
+        return burst
+
+    def embed(path: Path, earlier: list[FrameFeatures]) -> _Embedded:
         content, embedder = Content({}, b"", ""), runner.own_embedder()
         features: FrameFeatures | ClipFeatures
         try:
@@ -151,13 +162,13 @@ def _embed(runner: Runner[PictureEmbedder], paths: Iterable[Path]) -> Iterator[_
             else:
                 data = read_picture(path)
                 content = Content({}, b"", hashlib.sha256(data).hexdigest(), len(data))
-                features = embedder.embed(data)
+                features = embedder.embed(data, earlier)
         except (OSError, UnreadableError) as error:
             return content._replace(flaw=getattr(error, "strerror", None) or str(error)), None
         facts = {name: getattr(features, name) for name in ("flaw", "light", "width", "height")}
         return content._replace(**facts), features
 
-    return runner.map(embed, paths, _AHEAD)
+    return runner.map(embed_burst, bursts, _AHEAD)
 
 
 def _look_again(crops: CropEmbedder | None, sources: list[tuple[Path, float | None]]) -> SecondLook:

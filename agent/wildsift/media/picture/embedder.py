@@ -1,6 +1,7 @@
 """From a picture's bytes to its features, by one pass of int8 Inception-v3."""
 
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from wildsift.media.picture.decode import decode
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import brightness_layer, feature_layer, mean_step, texture_layer
 from wildsift.media.picture.light import light_of
+from wildsift.media.picture.stillness import shared, twin_of
 from wildsift.media.picture.strips import blank_strips
 from wildsift.models.layout import MAP_BLOCKS
 from wildsift.models.layout import SIDE as SIDE
@@ -38,6 +40,10 @@ class PictureEmbedder(Embedder[bytes, FrameFeatures]):
 
     crops: CropEmbedder | None  # None if its model is not to be had.
 
+    @abstractmethod
+    def embed(self, data: bytes, /, earlier: Sequence[FrameFeatures] = ()) -> FrameFeatures:
+        """If it shows the same as an `earlier` frame of its burst, it shares that one's pass."""
+
 
 class FunctionEmbedder(PictureEmbedder):
     """Makes a function an embedder, for instance to put a cache in front of a network."""
@@ -50,8 +56,8 @@ class FunctionEmbedder(PictureEmbedder):
     ) -> None:
         self.id, self._function, self.crops = embedder_id, function, crops
 
-    def embed(self, data: bytes, /) -> FrameFeatures:
-        return self._function(data)
+    def embed(self, data: bytes, /, earlier: Sequence[FrameFeatures] = ()) -> FrameFeatures:
+        return shared(self._function(data), earlier)
 
 
 class InceptionEmbedder(PictureEmbedder):
@@ -72,12 +78,16 @@ class InceptionEmbedder(PictureEmbedder):
         # A table spares 64,000 exponentials a frame. In float32 they could overflow.
         self._odds = np.exp(self._real("logits", every_step), dtype=np.float64)
 
-    def embed(self, data: bytes, /) -> FrameFeatures:
+    def embed(self, data: bytes, /, earlier: Sequence[FrameFeatures] = ()) -> FrameFeatures:
         picture = decode(data, DETAIL)
         pixels = picture.square(SIDE)
         scene = blank_strips(pixels)
-        pooled, maps, evidence = self.run(scene)
-        layers = (brightness_layer(scene), texture_layer(scene), *map(feature_layer, maps))
+        own = brightness_layer(scene), texture_layer(scene)
+        if twin := twin_of(own, earlier):
+            pooled, layers, evidence = twin.pooled, own + twin.layers[len(own) :], twin.evidence
+        else:
+            pooled, maps, evidence = self.run(scene)
+            layers = (*own, *map(feature_layer, maps))
         shape = picture.width, picture.height
         return FrameFeatures(
             light_of(pixels), *shape, picture.flaw, pooled, layers, evidence, mean_step(scene)

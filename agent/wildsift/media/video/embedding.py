@@ -43,15 +43,15 @@ def checksum(path: Path) -> Generator[None, None, str]:
 
 
 def embed_clip(
-    path: Path, embed: Callable[[bytes], FrameFeatures]
+    path: Path, embed: Callable[[bytes, Sequence[FrameFeatures]], FrameFeatures]
 ) -> Generator[None, None, ClipFeatures]:
     """With pauses for other work. Raises UnreadableError or OSError."""
     from wildsift.media.video.decode import sample_clip
 
     clip, pictures, width, height, flaw = yield from sample_clip(path)
-    samples = {}
+    samples: dict[float, FrameFeatures] = {}
     for at_s, picture in zip(clip.samples_s, pictures, strict=True):
-        samples[at_s] = embed(picture)
+        samples[at_s] = embed(picture, list(samples.values()))
         yield
     ((light, _),) = Counter(sample.light for sample in samples.values()).most_common(1)
     return ClipFeatures(clip, samples, light, width, height, flaw)

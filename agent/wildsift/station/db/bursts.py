@@ -1,7 +1,7 @@
 """Bursts: which frames belong together, and which bursts wait for more frames or for verdicts."""
 
 from collections.abc import Collection
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from wildsift.core.terms import Label, Medium, Verdict
 from wildsift.station.db.frames import Frame
@@ -18,19 +18,27 @@ class Member(Frame, Protocol):
     named: bool  # A person was shown it, and named its visit.
 
 
-def around(
-    store: Store, n: int, camera: str, start: float, end: float, limit: int
-) -> list[tuple[int, float, int]]:
-    """The n, seconds and burst of new frame `n`, and of all in bursts that touch this span.
+class Neighbour(NamedTuple):
+    n: int
+    seconds: float
+    burst: int
 
-    A frame that has only its file's time has no neighbours, and is nobody's.
+
+def around(store: Store, camera: str, seconds: float, gap: float, limit: int) -> list[Neighbour]:
+    """The bursts of the frames within `gap` of a time: of the nearest `limit` on each side.
+
+    A frame that has only its file's time is nobody's neighbour.
     """
-    return store.rows(
-        "SELECT n, seconds, burst FROM frames WHERE burst = ? OR burst IN (SELECT burst FROM"
-        " frames WHERE camera = ? AND seconds BETWEEN ? AND ? AND time_source IS NOT 'file'"
-        " AND (SELECT time_source FROM frames WHERE n = ?1) IS NOT 'file' LIMIT ?) ORDER BY n",
-        *(n, camera, start, end, limit),
+    side = (
+        "SELECT * FROM (SELECT burst FROM frames WHERE camera = ?1 AND seconds BETWEEN {} AND"
+        " time_source IS NOT 'file' ORDER BY seconds {} LIMIT ?4)"
     )
+    before, after = side.format("?2 - ?3 AND ?2", "DESC"), side.format("?2 AND ?2 + ?3", "ASC")
+    rows = store.rows(
+        f"SELECT n, seconds, burst FROM frames WHERE burst IN ({before} UNION {after}) ORDER BY n",
+        *(camera, seconds, gap, limit),
+    )
+    return list(map(Neighbour._make, rows))
 
 
 def join(store: Store, n: int, burst: int) -> None:

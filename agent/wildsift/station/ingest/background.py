@@ -61,6 +61,9 @@ class BackgroundHistory:
     def add_clip(self, n: int, samples: Mapping[float, FrameFeatures]) -> None:
         clips.add_samples(self._store, n, {at_s: one.to_bytes() for at_s, one in samples.items()})
 
+    def features_in(self, burst: int) -> list[FrameFeatures]:
+        return [self._features(n) for n, _ in background.of_burst(self._store, burst)]
+
     def describe(self, burst: int, camera: str) -> list[int]:
         """Give the burst's frames their vectors, and return those frames."""
         store, described, lights = self._store, [], set()

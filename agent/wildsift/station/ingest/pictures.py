@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from wildsift.core.bursts import MAX_FRAMES, group_bursts
+from wildsift.core.bursts import MAX_FRAMES, MAX_RATE, group_bursts
 from wildsift.core.clips import parse_clip
 from wildsift.core.errors import UnreadableError
 from wildsift.media.picture.decode import read_picture
@@ -30,6 +30,8 @@ from wildsift.station.ingest.retagging import pixel_checksum, retagged_frame
 from wildsift.station.quarantine.recovery import was_taken_out
 from wildsift.station.settings import StationSettings
 from wildsift.system.folders import is_clip
+
+_NEIGHBOURS = 2 * MAX_RATE  # On each side of a frame: enough to tell a stuck clock.
 
 
 class Pictures:
@@ -106,7 +108,7 @@ class Pictures:
                 frames.retag(store, known, file, frame_id, pixels)
             link_known_frame(store, known, file)
             return
-        features = refusal or self._embed(data)
+        features = refusal or self._embed(data, self._earlier(file))
         if isinstance(features, FrameFeatures):
             facts = {key: getattr(features, key) for key in ("light", "width", "height", "flaw")}
             n = add_frame(
@@ -118,9 +120,18 @@ class Pictures:
         files.link(store, file, n)
         self._join_burst(file.camera, file.seconds, n)
 
-    def _embed(self, data: bytes) -> FrameFeatures | Exception:
+    def _earlier(self, file: File) -> list[FrameFeatures]:
+        """The frames so far of the burst that this file will join."""
+        if file.time_source == "file":
+            return []
+        near = bursts.around(self._store, file.camera, file.seconds, self._gap, _NEIGHBOURS)
+        groups = group_bursts([*(one.seconds for one in near), file.seconds], self._gap)
+        first = min(next(members for members in groups if len(near) in members))
+        return self._background.features_in(near[first].burst) if first < len(near) else []
+
+    def _embed(self, data: bytes, earlier: Sequence[FrameFeatures]) -> FrameFeatures | Exception:
         try:
-            return self._embedder.embed(data)
+            return self._embedder.embed(data, earlier)
         except Exception as error:  # Whatever a decoder makes of a bad file, the frame is kept.
             return error
 
@@ -133,7 +144,11 @@ class Pictures:
     def _embed_again(self, frame: Frame) -> None:
         vectors.dequeue(self._store, frame.n)
         pictures = self._read_again(frame.n)
-        features = [one for one in map(self._embed, pictures) if isinstance(one, FrameFeatures)]
+        earlier = [] if frame.clip else self._background.features_in(frame.burst)
+        features: list[FrameFeatures] = []
+        for picture in pictures:
+            if isinstance(one := self._embed(picture, earlier + features), FrameFeatures):
+                features.append(one)
         if features and len(features) == len(pictures):
             if clip := parse_clip(frame.clip):
                 samples = dict(zip(clip.samples_s, features, strict=False))
@@ -146,7 +161,8 @@ class Pictures:
     def _join_burst(self, camera: str, seconds: float, new: int) -> None:
         """Group a new frame with its neighbours in time, whenever those came."""
         store, gap, changed = self._store, self._gap, {new}
-        near = bursts.around(store, new, camera, seconds - gap, seconds + gap, 10 * MAX_FRAMES)
+        is_alone = frames.numbered(store, new).time_source == "file"
+        near = [] if is_alone else bursts.around(store, camera, seconds, gap, _NEIGHBOURS)
         for members in group_bursts([taken for _, taken, _ in near], gap):
             burst = near[min(members)][0]
             for n, _, old in (near[index] for index in members):
