@@ -58,7 +58,9 @@ def test_an_interrupted_run_resumes_to_the_same_vectors(card, pictures, embed, p
     interrupted.close()
     passes.clear()
     resumed = vectors(embed(card))
-    assert 6 + 5 <= len(passes) < 21  # What was left, and earlier bursts up to one frame each.
+    # What was left, one remembered frame of each earlier burst, and those whose pass they share.
+    earlier = [frame.content for frame in islice(embed(card), 15)]
+    assert len(passes) == 6 + 5 + sum(bool(one.state) and one.twin is not None for one in earlier)
 
     passes.clear()
     np.testing.assert_array_equal(vectors(embed(card)), resumed)

@@ -47,6 +47,7 @@ def test_it_reports_every_scenario_beside_a_detector(survey):
 
     assert list(results["scenarios"]) == ["color", "gray", "color + gray", "joint"]
     assert results["frames"] == {"animal": 42, "background": 38, "left out as unreadable": 1}
+    assert list(results["without_labels"]) == ["all", "color", "gray"]
     separate = results["scenarios"]["color + gray"]["default"]
     assert results["scenarios"]["joint"]["paper"]["per_region"]["detector"]["mean"] > 70
     assert separate["per_image"]["final"]["emoc"]["mean"] > 80
@@ -62,6 +63,18 @@ def test_it_reports_every_scenario_beside_a_detector(survey):
     assert "data:image/jpeg" in page
     assert "&lt;b&gt;south-16-" in page
     assert "<b>" not in page
+
+
+def test_cameras_of_one_burst_each_are_measured_without_labels(survey):
+    header, *rows = (survey / "labels.csv").read_text().splitlines()[:41]
+    visits = [row.replace(",north,", f",{number // 2},") for number, row in enumerate(rows)]
+    (survey / "visits.csv").write_text("\n".join([header, *visits]))
+    done = evaluate(survey, "visits.csv", "--out", "visits")
+    assert done.returncode == 0, done.stderr
+    assert "Learning is not tested" in done.stdout
+    figures = json.loads((survey / "visits/results.json").read_text())["without_labels"]
+    assert figures["all"]["frames"] == 40
+    assert figures["gray"]["balanced_accuracy"] > 70
 
 
 @pytest.mark.parametrize(

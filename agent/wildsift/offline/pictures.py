@@ -115,8 +115,8 @@ def _contents(
     done = 0
     while done < len(bursts) and (cached := runner.cache.get(keys[done])):
         for at, content in enumerate(cached):
-            if content.light and content.state:  # It may share the pass of a frame before it.
-                paths = [shot.path for shot in bursts[done][: at + 1]]
+            if content.light and content.state:
+                paths = [bursts[done][one].path for one in (content.twin, at) if one is not None]
                 history[content.light].append((paths, content))
         yield cached
         done += 1
@@ -149,7 +149,13 @@ def _embed(
         burst: list[_Embedded] = []
         for path in paths:
             runner.stop_if_closed()
-            burst.append(embed(path, [one for _, one in burst if isinstance(one, FrameFeatures)]))
+            earlier = {
+                at: one for at, (_, one) in enumerate(burst) if isinstance(one, FrameFeatures)
+            }
+            content, features = embed(path, list(earlier.values()))
+            pooled = features.pooled if isinstance(features, FrameFeatures) else None
+            twin = next((at for at, one in earlier.items() if one.pooled is pooled), None)
+            burst.append((content._replace(twin=twin), features))
         return burst
 
     def embed(path: Path, earlier: list[FrameFeatures]) -> _Embedded:

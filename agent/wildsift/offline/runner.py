@@ -53,6 +53,7 @@ class Content(NamedTuple):
     end_s: float | None = None
     clip: str | None = None  # A Clip, as JSON.
     background_s: float | None = None  # The sample of a clip that `state` belongs to.
+    twin: int | None = None  # The frame of its burst whose pass through the network it shares.
     boxes: Sequence[Box] = ()  # Where an animal would be, whether or not there is one.
 
 

@@ -11,6 +11,7 @@ from wildsift.core.terms import Method, Strategy
 from wildsift.learning.kernel import Floats
 from wildsift.learning.metrics import calibration_error, empties_removed
 from wildsift.offline.evaluate.pictures import Evaluation, Plan, Region, Runs
+from wildsift.offline.evaluate.unlabelled import Unlabelled, without_labels
 
 SEPARATE = "color + gray"  # A model for each light, as a station has.
 _EXTREME_REGIONS = 10
@@ -61,6 +62,7 @@ class Figures(BaseModel):
     sites: int
     untested: list[str]  # Each site and light that had too little of a class.
     detector_threshold: float | None
+    without_labels: dict[str, Unlabelled]
     scenarios: dict[str, dict[Method, Outcome]]
     by_detector: dict[str, dict[Method, Outcome]]  # Table 3: where it does worst and best.
 
@@ -99,6 +101,7 @@ def sum_up(evaluation: Evaluation) -> Figures:
         sites=len(set(sample.sites)),
         untested=[f"{site}, {light}" for site, light in sorted(pairs)],
         detector_threshold=threshold,
+        without_labels=without_labels(sample, labelled.vectors.get("default")),
         scenarios=outcomes(scenarios),
         by_detector=outcomes(extremes),
     )

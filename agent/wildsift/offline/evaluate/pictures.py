@@ -18,6 +18,7 @@ from wildsift.learning.kernel import Floats
 from wildsift.media.base import Original
 from wildsift.offline.evaluate.splits import START_PER_CLASS, Sample, Scenario, Split, draw_splits
 from wildsift.offline.evaluate.trial import Simulation, Trial
+from wildsift.offline.evaluate.unlabelled import without_labels
 from wildsift.offline.pictures import Shot, bursts_of, embed_cameras, original_of
 from wildsift.system.folders import camera_of
 from wildsift.system.progress import track
@@ -155,7 +156,7 @@ def run_protocol(labelled: Labelled, plan: Plan, detected: Floats | None) -> dic
         if len(splits) < 3:  # With one light, the joint model is that light's.
             splits.pop("joint", None)
         jobs += [(run, scenario, split) for scenario in splits for split in splits[scenario]]
-    if not jobs:
+    if not jobs and not without_labels(labelled.sample, labelled.vectors.get("default")):
         raise WildsiftError(
             f"No site has, in one light, {START_PER_CLASS} animal and {START_PER_CLASS} empty"
             " frames to start from and more of each in other bursts to test on. Label more frames,"

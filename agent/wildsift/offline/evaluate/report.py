@@ -34,9 +34,11 @@ def write_report(evaluation: Evaluation, out: Path) -> list[str]:
         list(_facts(figures)),
         list(_tables(figures)),
         title="Active learning on camera-trap pictures",
-        charts=[("Learning curves", BANDS, charts)],
+        charts=[("Learning curves", BANDS, charts)] if charts else [],
         method=figures.plan.methods[0],
-        mistakes={label: list(_mistakes(evaluation, label)) for label in ("animal", "empty")},
+        mistakes={
+            label: list(_mistakes(evaluation, label)) for label in ("animal", "empty") if charts
+        },
     )
 
 
@@ -44,6 +46,9 @@ def _facts(figures: Figures) -> Iterator[str]:
     plan = figures.plan
     frames = ", ".join(f"{count:,} {kind}" for kind, count in figures.frames.items() if count)
     yield f"Frames: {frames}. Bursts: {figures.bursts:,}. Sites: {figures.sites:,}."
+    if not figures.scenarios:
+        yield "Learning is not tested: no site has several bursts of each class in one light."
+        return
     if figures.untested:
         yield f"Not tested, for want of bursts of each class: {'; '.join(figures.untested)}."
     yield (
@@ -68,6 +73,19 @@ def _facts(figures: Figures) -> Iterator[str]:
 
 
 def _tables(figures: Figures) -> Iterator[Table]:
+    if figures.without_labels:
+        cells = {
+            name: {
+                "frames": f"{one.frames:,}",
+                "balanced accuracy": f"{one.balanced_accuracy:.1f}",
+                "removed at 96%": f"{one.empties_removed_at_96:.1f}",
+                "calibration error": f"{one.calibration_error:.1f}",
+            }
+            for name, one in figures.without_labels.items()
+        }
+        yield _table("The default method before any label, in %", cells)
+    if not figures.scenarios:
+        return
     scenarios = list(_named(figures.scenarios))
     for per, title in ("per_image", "Table 1: per image"), ("per_region", "Table 2: per region"):
         columns = {name: _columns(getattr(outcome, per)) for name, outcome in scenarios}

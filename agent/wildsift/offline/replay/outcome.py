@@ -33,6 +33,10 @@ class Outcome(NamedTuple):
     animal_bursts: int
     animal_bursts_lost: int  # A frame that shows the animal is in quarantine.
     animal_bursts_ever_in_quarantine: int
+    gray_empty_frames: int  # Under infrared.
+    gray_empty_frames_judged_empty: int
+    gray_animal_bursts: int
+    gray_animal_bursts_lost: int
     models: list[dict[str, Any]]  # The station's own reports, with what its audits found.
 
 
@@ -42,6 +46,7 @@ def read_outcome(store: Store, truth: Mapping[str, Label], answers: int, sent: i
     empty = [frame for frame in frames if targets[frame.n] < 0]
     animal = [frame for frame in frames if targets[frame.n] > 0]
     called_empty = [f for f in empty if f.verdict == "empty" or f.reason == KEPT_WITH_BURST]
+    gray = [frame for frame in animal if frame.light == "gray"]
     saved = [frame for frame in frames if frame.place == "quarantine"]
     not_empty = {frame.burst for frame in frames if targets[frame.n] >= 0}
     empty_bursts = {frame.burst for frame in empty} - not_empty
@@ -64,6 +69,10 @@ def read_outcome(store: Store, truth: Mapping[str, Label], answers: int, sent: i
         animal_bursts=len({frame.burst for frame in animal}),
         animal_bursts_lost=len({f.burst for f in animal if f.place == "quarantine"}),
         animal_bursts_ever_in_quarantine=len({f.burst for f in animal if f.quarantined_at}),
+        gray_empty_frames=sum(frame.light == "gray" for frame in empty),
+        gray_empty_frames_judged_empty=sum(frame.light == "gray" for frame in called_empty),
+        gray_animal_bursts=len({frame.burst for frame in gray}),
+        gray_animal_bursts_lost=len({f.burst for f in gray if f.place == "quarantine"}),
         models=read_models(store.db),
     )
 
@@ -98,6 +107,11 @@ def describe(outcomes: Sequence[Outcome]) -> Iterator[str]:
         "Animal bursts in quarantine": share("animal_bursts_lost", "animal_bursts"),
         "  at any time": share("animal_bursts_ever_in_quarantine", "animal_bursts"),
     }
+    if any(outcome.gray_empty_frames or outcome.gray_animal_bursts for outcome in outcomes):
+        table |= {
+            "Infrared: called empty": share("gray_empty_frames_judged_empty", "gray_empty_frames"),
+            "Infrared: animal bursts lost": share("gray_animal_bursts_lost", "gray_animal_bursts"),
+        }
     yield from (f"{name:<29}{text}" for name, text in table.items())
 
 
