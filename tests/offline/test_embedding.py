@@ -1,9 +1,11 @@
+import io
 import shutil
 from datetime import datetime, timedelta
 from itertools import islice
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from testkit.frames import burst
 from wildsift.demo.simulator import draw_burst
@@ -82,9 +84,18 @@ def test_a_replaced_or_broken_file_is_embedded_again(card, embed):
 def test_a_still_burst_takes_one_pass_and_an_animal_has_its_own(embedder, monkeypatch):
     runs, run = [], embedder.run
     monkeypatch.setattr(embedder, "run", lambda pixels: runs.append(1) or run(pixels))
-    for number, animal, passes in (10, False, 1), (1, True, 3):
+    scene, rng, still = (
+        Image.open(io.BytesIO(burst(0, False)[0].data)),
+        np.random.default_rng(0),
+        [],
+    )
+    for _ in range(3):
+        noisy = (scene + rng.normal(0, 3, (scene.height, scene.width, 3))).clip(0, 255)
+        Image.fromarray(noisy.astype(np.uint8)).save(file := io.BytesIO(), "JPEG")
+        still.append(file.getvalue())
+    for pictures, passes in (still, 1), ([frame.data for frame in burst(1, True)], 3):
         runs.clear()
-        features, pictures = [], [frame.data for frame in burst(number, animal)]
+        features = []
         for data in pictures:
             features.append(embedder.embed(data, features))
         assert len(runs) == passes

@@ -8,7 +8,7 @@ from itertools import pairwise
 GAP_S = 10.0
 MAX_FRAMES = 20
 MAX_SPAN_S = 120.0
-PAUSE_S, MAX_PAUSES = 3.0, 2  # So a time-lapse gives bursts of three, each judged by itself.
+PAUSE_S, MAX_PAUSES = 3.0, 4  # So a time-lapse gives bursts of five, each judged by itself.
 MAX_RATE = 60  # Frames a second.
 _EPOCH = datetime(1970, 1, 1)
 _EARLIEST_S = 365 * 86_400.0  # A time in 1970 comes from a clock that was never set.

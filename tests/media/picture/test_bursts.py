@@ -30,7 +30,7 @@ def test_a_clock_that_was_never_set_or_is_stuck_gives_lone_frames(times):
 
 
 def test_a_time_lapse_gives_short_bursts():
-    assert set(map(len, group_bursts([NOON + 5 * step for step in range(90)]))) == {3}
+    assert set(map(len, group_bursts([NOON + 5 * step for step in range(90)]))) == {5}
 
 
 def test_25_frames_a_second_are_no_stuck_clock():
