@@ -13,7 +13,7 @@ from wildsift.core.terms import Detected, Label
 FAINT = 0.05  # Less is not kept.
 TRACE = 0.3  # In one frame, this much of a person has the whole burst checked.
 SURE = {"person": 0.75, "vehicle": 0.9}
-_MAX_SIGHTINGS = 12  # Of one frame. They travel in its record.
+_MAX_FOREGROUND = 12  # Of one frame. They travel in its record.
 
 # Someone who services a camera is often just a sleeve, or a hand over the lens.
 ADJOINING_S = 180.0
@@ -56,16 +56,16 @@ class Scene:
                 self._visits.append(burst)
                 times.append(burst[0].seconds)
 
-    def sightings(self, boxes: Iterable[Box]) -> list[Box]:
+    def foreground(self, boxes: Iterable[Box]) -> list[Box]:
         """The people and the new vehicles among one picture's boxes."""
         sure = (box for box in boxes if box.confidence >= SURE[box.category])
         people_first = sorted(sure, key=lambda box: (box.category, -box.confidence))
-        return list(islice(filter(self._is_new, people_first), _MAX_SIGHTINGS))
+        return list(islice(filter(self._is_new, people_first), _MAX_FOREGROUND))
 
     def in_doubt(self, boxes: Sequence[Box]) -> bool:
         """Whether one picture gives reason to check the rest of its burst."""
         traces = (box for box in boxes if box.category == "person" and box.confidence >= TRACE)
-        return any(map(self._is_new, traces)) or bool(self.sightings(boxes))
+        return any(map(self._is_new, traces)) or bool(self.foreground(boxes))
 
     def _is_new(self, box: Box) -> bool:
         if box.category == "vehicle":  # With nothing to compare, it counts as parked.
@@ -79,10 +79,10 @@ class Scene:
 
 
 def detected_in(frames: Iterable[tuple[Sequence[Box], Label | None]]) -> Detected | None:
-    """What a burst shows, by each frame's sightings and label. Another label corrects them."""
+    """What a burst shows, by each frame's foreground and label. Another label corrects them."""
     seen, corrected = set[str](), set[str]()
-    for sightings, label in frames:
-        categories = {box.category for box in sightings}
+    for foreground, label in frames:
+        categories = {box.category for box in foreground}
         seen |= categories
         if label in ("empty", "animal", "vehicle"):
             corrected |= categories - {label}
@@ -96,9 +96,9 @@ def adjoins(one: Span, other: Span) -> bool:
     return 0 < max(one[0] - other[1], other[0] - one[1]) <= ADJOINING_S
 
 
-def bears_on(boxes: Sequence[Box], sightings: Iterable[Box]) -> bool:
-    """Whether these boxes of one burst could show the sightings of another to be scenery."""
-    return any(_is_in(box, boxes) for box in sightings)
+def bears_on(boxes: Sequence[Box], foreground: Iterable[Box]) -> bool:
+    """Whether these boxes of one burst could show the foreground of another to be scenery."""
+    return any(_is_in(box, boxes) for box in foreground)
 
 
 def has_trace(boxes: Iterable[Box]) -> bool:

@@ -31,10 +31,10 @@ class CropFeatures(NamedTuple):
     patches: Floats  # [16, 16, CROP_DEPTH]
 
 
-def crop_window(box: Box) -> Box:
+def crop_window(box: Box, margin: float = _MARGIN, smallest: float = _SMALLEST) -> Box:
     """The same share of the frame's width and height, with the box near its middle."""
     x, y, width, height, *_ = box
-    side = min(max(_MARGIN * max(width, height), _SMALLEST), 1)
+    side = min(max(margin * max(width, height), smallest), 1)
     left, top = (min(max(mid - side / 2, 0), 1 - side) for mid in (x + width / 2, y + height / 2))
     return Box(left, top, side, side)
 

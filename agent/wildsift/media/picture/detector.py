@@ -12,6 +12,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.core.people import FAINT
 from wildsift.media.base import Original
 from wildsift.media.detector import Detections, Detector, DetectorError
+from wildsift.media.picture.crops import crop_window
 from wildsift.media.picture.decode import decode
 from wildsift.media.picture.layers import Floats
 from wildsift.media.picture.medium import read_pictures
@@ -27,8 +28,11 @@ _REVISION = 1  # Counts the changes outside the model file that alter detections
 _DETAIL = 256  # Pixels each way that a scaled decode must leave.
 # COCO's classes. Its vehicles are bicycle, car, motorcycle, bus and truck.
 _CLASSES: dict[Category, list[int]] = {"person": [1], "vehicle": [2, 3, 4, 6, 8]}
-_DOUBT = 0.5, 0.95  # A person with a confidence between these gets a closer look.
+_DOUBT = 0.2, 0.9  # A person with a confidence between these gets a closer look.
 _MARGIN, _CLOSEST = 2.5, 0.4  # Of that look: in lengths of the box, and as a share of the frame.
+_PLAIN = 0.97  # A closer look that is so sure stands alone. Otherwise the two are averaged.
+_MAX_LOOKS = 3  # Several, since scenery may take some.
+_SAME_PLACE = 0.1  # The overlap at which two looks mean one person.
 _MAX_BOXES = 30  # Of each category.
 
 
@@ -72,25 +76,41 @@ class PersonDetector(Detector):
         return odds / odds.sum(axis=1, keepdims=True), 1 / (1 + np.exp(-boxes))
 
     def _find(self, data: bytes) -> list[Box]:
-        boxes = boxes_in(*self.run(detector_pixels(decode(data, _DETAIL).image)))
-        for at, box in enumerate(boxes[:2]):
-            if box.category == "person" and _DOUBT[0] <= box.confidence < _DOUBT[1]:
-                mean = (box.confidence + self._look_closer(data, box)) / 2
-                boxes[at] = box._replace(confidence=round(mean, 3))
-        return boxes
-
-    def _look_closer(self, data: bytes, box: Box) -> float:
         """Enlarged and mirrored, a distant person gains confidence, and most animals lose it."""
-        x, y, width, height, *_ = box
-        side = min(max(_MARGIN * max(width, height), _CLOSEST), 1)
-        left, top = (
-            min(max(mid - side / 2, 0), 1 - side) for mid in (x + width / 2, y + height / 2)
-        )
+        boxes = boxes_in(*self.run(detector_pixels(decode(data, _DETAIL).image)))
+        people = (box for box in boxes if box.category == "person")
+        doubtful = [box for box in people if _DOUBT[0] <= box.confidence < _DOUBT[1]]
+        revised = {}
+        for _ in range(_MAX_LOOKS):
+            if not doubtful:
+                break
+            window = crop_window(doubtful[0], _MARGIN, _CLOSEST)
+            closer = self._look_closer(data, window)
+            for box in [doubtful[0], *(one for one in doubtful[1:] if _holds(window, one))]:
+                alike = (one.confidence for one in closer if one.overlap(box) > _SAME_PLACE)
+                second = max(alike, default=0)
+                revised[box] = (
+                    second if second >= _PLAIN else round((box.confidence + second) / 2, 3)
+                )
+            doubtful = [box for box in doubtful if box not in revised]
+        return [box._replace(confidence=revised.get(box, box.confidence)) for box in boxes]
+
+    def _look_closer(self, data: bytes, window: Box) -> list[Box]:
+        """The people in a window, placed in the whole frame."""
+        left, top, side, *_ = window
         image = decode(data, 2 * _DETAIL).image
         pixels = detector_pixels(image, (left, top, left + side, top + side))[:, ::-1]
-        there = Box(1 - (x + width - left) / side, (y - top) / side, width / side, height / side)
-        people = (one for one in boxes_in(*self.run(pixels)) if one.category == "person")
-        return max((one.confidence for one in people if one.overlap(there) > 0.1), default=0)
+        return [
+            Box(left + side * (1 - x - width), top + side * y, side * width, side * height, what, p)
+            for x, y, width, height, what, p in boxes_in(*self.run(pixels))
+            if what == "person"
+        ]
+
+
+def _holds(window: Box, box: Box) -> bool:
+    x, y, width, height, *_ = box
+    room = window.width - width, window.height - height
+    return 0 <= x - window.x <= room[0] and 0 <= y - window.y <= room[1]
 
 
 def detector_pixels(image: Image.Image, corners: Sequence[float] = (0, 0, 1, 1)) -> Pixels:

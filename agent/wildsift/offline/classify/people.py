@@ -40,7 +40,7 @@ Burst = Sequence[tuple[Frame, Case]]
 
 class People(NamedTuple):
     detected: dict[int, Detected]  # By burst.
-    sightings: dict[Path, list[Box]]
+    foreground: dict[Path, list[Box]]
     summary: list[str]
     failure: str | None = None  # Why nobody was looked for.
 
@@ -59,13 +59,13 @@ def find_people(bursts: Sequence[Burst], model: Path | None) -> People:
         failure = f"People were not looked for, and may pass as animals. {error}"
         return People({}, {}, [failure], failure)
     scenes = _Scenes(frames, found)
-    sightings = {frame.path: scenes.sightings(frame) for frame in frames}
-    detected = _spread(bursts, sightings)
+    foreground = {frame.path: scenes.foreground(frame) for frame in frames}
+    detected = _spread(bursts, foreground)
     counts = Counter(detected.values())
     summary = [
         f"Bursts that may show a {what}: {count:,}" for what, count in sorted(counts.items())
     ]
-    return People(detected, sightings, summary)
+    return People(detected, foreground, summary)
 
 
 def _candidates(burst: Burst) -> list[Frame]:
@@ -124,8 +124,10 @@ class _Scenes:
     def in_doubt(self, frame: Frame) -> bool:
         return has_trace(boxes := self._boxes(frame)) and self._scene(frame).in_doubt(boxes)
 
-    def sightings(self, frame: Frame) -> list[Box]:
-        return self._scene(frame).sightings(boxes) if has_trace(boxes := self._boxes(frame)) else []
+    def foreground(self, frame: Frame) -> list[Box]:
+        return (
+            self._scene(frame).foreground(boxes) if has_trace(boxes := self._boxes(frame)) else []
+        )
 
     def _boxes(self, frame: Frame) -> list[Box]:
         return list(chain(*self._found.get(frame.path, [])))
@@ -142,13 +144,13 @@ class _Scenes:
         return Scene(time, (one for one in others if one.burst != frame.burst))
 
 
-def _spread(bursts: Sequence[Burst], sightings: Mapping[Path, list[Box]]) -> dict[int, Detected]:
+def _spread(bursts: Sequence[Burst], foreground: Mapping[Path, list[Box]]) -> dict[int, Detected]:
     """A vehicle counts for its burst, and a person also for those that adjoin it."""
     detected: dict[int, Detected] = {}
     timed: dict[str, list[tuple[Span, int]]] = defaultdict(list)
     for burst in bursts:
         first, last = burst[0][0], burst[-1][0]
-        if what := detected_in((sightings[frame.path], case.label) for frame, case in burst):
+        if what := detected_in((foreground[frame.path], case.label) for frame, case in burst):
             detected[first.burst] = what
         if first.time_source != "file":
             timed[first.camera].append(((seconds(first.taken), seconds(last.taken)), first.burst))

@@ -91,7 +91,7 @@ def classify_pictures(
             facts |= {"detected": detected}
             if row := labels.get(content.id):
                 facts |= {"label": row.label, "species": row.species}
-            boxes = [*(people.sightings[frame.path] if detected else ()), *content.boxes]
+            boxes = [*(people.foreground[frame.path] if detected else ()), *content.boxes]
             facts["boxes"] = reported_boxes(boxes, case.label, p_animal)
             records.append(record_of(content, file, per_subfolder, **facts))
             members.append((frame, records[-1]))

@@ -41,7 +41,7 @@ class Frame(Protocol):
     opinion: str
     detections: str | None
     checked: str | None
-    sighted: str | None
+    foreground: str | None
     detected: Detected | None
     withheld: bool
     pinned: bool
@@ -53,9 +53,9 @@ class Frame(Protocol):
     quarantined_at: float | None
 
 
-def sightings_of(frame: Frame) -> list[Box]:
+def foreground_of(frame: Frame) -> list[Box]:
     """The people and new vehicles that the detector saw."""
-    return [Box(*box) for box in json.loads(frame.sighted or "[]")]
+    return [Box(*box) for box in json.loads(frame.foreground or "[]")]
 
 
 def boxes_of(frame: Frame) -> list[Box]:

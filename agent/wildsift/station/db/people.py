@@ -22,10 +22,10 @@ def save_detections(store: Store, n: int, found: Sequence[Sequence[Box]]) -> Non
     store.write("INSERT OR IGNORE INTO unscreened SELECT burst FROM frames WHERE n = ?", n)
 
 
-def save_sightings(store: Store, frame: Frame, sightings: Sequence[Box]) -> None:
+def save_foreground(store: Store, frame: Frame, foreground: Sequence[Box]) -> None:
     store.write(
-        "UPDATE frames SET sighted = ?1, unreported = 1 WHERE n = ?2 AND sighted IS NOT ?1",
-        *(json.dumps(sightings) if sightings else None, frame.n),
+        "UPDATE frames SET foreground = ?1, unreported = 1 WHERE n = ?2 AND foreground IS NOT ?1",
+        *(json.dumps(foreground) if foreground else None, frame.n),
     )
 
 
@@ -48,8 +48,8 @@ def screen_again(store: Store, bursts: Iterable[int]) -> None:
     store.db.executemany("INSERT OR IGNORE INTO unscreened VALUES (?)", ((one,) for one in bursts))
 
 
-def with_sightings(store: Store) -> list[int]:
-    rows = store.rows("SELECT DISTINCT burst FROM frames WHERE sighted NOTNULL")
+def with_foreground(store: Store) -> list[int]:
+    rows = store.rows("SELECT DISTINCT burst FROM frames WHERE foreground NOTNULL")
     return [row.burst for row in rows]
 
 
@@ -92,10 +92,10 @@ def adjoining_frames(store: Store, camera: str, span: Span, most: int = -1) -> l
     ]
 
 
-def sighted_between(store: Store, camera: str, start: float, end: float) -> list[int]:
-    """The bursts with a sighting at a true capture time in this span."""
+def foreground_between(store: Store, camera: str, start: float, end: float) -> list[int]:
+    """The bursts with a foreground at a true capture time in this span."""
     rows = store.rows(
-        "SELECT DISTINCT burst FROM frames INDEXED BY frames_sighted WHERE sighted NOTNULL"
+        "SELECT DISTINCT burst FROM frames INDEXED BY frames_foreground WHERE foreground NOTNULL"
         " AND camera = ? AND seconds BETWEEN ? AND ? AND time_source IS NOT 'file'",
         *(camera, start, end),
     )

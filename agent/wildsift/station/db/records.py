@@ -14,7 +14,7 @@ from wildsift.core.finding import reported_boxes
 from wildsift.core.names import rename_in
 from wildsift.core.records import Deployment, Record
 from wildsift.core.terms import Label
-from wildsift.station.db.frames import Frame, boxes_of, sightings_of
+from wildsift.station.db.frames import Frame, boxes_of, foreground_of
 from wildsift.station.db.schema import FILE, MIGRATIONS
 from wildsift.station.db.status import read_fact
 from wildsift.system.database import read_database
@@ -52,7 +52,7 @@ def describe(db: sqlite3.Connection, frame: Frame) -> dict[str, object]:
 
 
 def as_record(db: sqlite3.Connection, frame: LabelledFrame, version: int = 0) -> Record:
-    boxes = [*(sightings_of(frame) if frame.detected else ()), *boxes_of(frame)]
+    boxes = [*(foreground_of(frame) if frame.detected else ()), *boxes_of(frame)]
     record = Record.model_validate(
         describe(db, frame)
         | _visit_facts(db, frame)

@@ -245,11 +245,11 @@ CREATE TABLE clip_samples (n INTEGER NOT NULL, at_s REAL NOT NULL, sight BLOB NO
     PRIMARY KEY (n, at_s));
 
 ALTER TABLE frames ADD COLUMN checked TEXT;  -- All that a detector saw, once it has looked.
-ALTER TABLE frames ADD COLUMN sighted TEXT;  -- Those boxes that are people or new vehicles.
+ALTER TABLE frames ADD COLUMN foreground TEXT;  -- Those boxes that are people or new vehicles.
 ALTER TABLE frames ADD COLUMN detected TEXT;
 ALTER TABLE frames ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX frames_checked ON frames (camera, seconds) WHERE checked NOTNULL;
-CREATE INDEX frames_sighted ON frames (camera, seconds) WHERE sighted NOTNULL;
+CREATE INDEX frames_foreground ON frames (camera, seconds) WHERE foreground NOTNULL;
 CREATE TABLE unscreened (burst INTEGER PRIMARY KEY);  -- Bursts that the detector may have to see.
 CREATE TRIGGER burst_settled AFTER DELETE ON unsettled
 BEGIN INSERT OR IGNORE INTO unscreened VALUES (old.burst); END;

@@ -9,7 +9,7 @@ from wildsift.core.clips import parse_clip
 from wildsift.core.people import ADJOINING_S, Scene, Span, adjoins, bears_on, detected_in, has_trace
 from wildsift.core.terms import Detected, Light
 from wildsift.station.db import frames, people, previews, questions
-from wildsift.station.db.frames import Frame, sightings_of
+from wildsift.station.db.frames import Frame, foreground_of
 from wildsift.station.db.records import LabelledFrame
 from wildsift.station.db.store import Store
 from wildsift.station.scoring.checks import Checks
@@ -33,7 +33,7 @@ class Screening:
             store.remember("withhold_people", withholds)
             if withholds:
                 people.recall_unchecked_media(store)
-            for burst in people.with_sightings(store):
+            for burst in people.with_foreground(store):
                 self._review(burst)
 
     def examine(self, frame: Frame) -> bool:
@@ -78,7 +78,7 @@ class Screening:
             # A person in another visit may now prove to be scenery, and the next vehicle to be new.
             others = people.scene_of(self._store, frame)
             later = [(one.seconds, one.burst) for one in others if one.seconds > frame.seconds]
-            bursts = {one.burst for one in others if bears_on(boxes, sightings_of(one))}
+            bursts = {one.burst for one in others if bears_on(boxes, foreground_of(one))}
             people.screen_again(self._store, bursts | {burst for _, burst in sorted(later)[:1]})
         return True
 
@@ -112,7 +112,7 @@ class Screening:
             if has_trace(boxes := list(chain(*people.detections(frame)))):
                 if frame.light not in scenes:
                     scenes[frame.light] = self._scene(frame)
-                people.save_sightings(store, frame, scenes[frame.light].sightings(boxes))
+                people.save_foreground(store, frame, scenes[frame.light].foreground(boxes))
         had_effect = any(frame.detected or frame.withheld for frame in members)
         self._mark_burst(burst)
         if (had_effect or scenes) and (span := _span(members)):
@@ -125,7 +125,7 @@ class Screening:
         sources = [members := people.pictures_of(store, burst)]
         if span := _span(members):
             reach = ADJOINING_S + MAX_SPAN_S
-            near = people.sighted_between(
+            near = people.foreground_between(
                 store, members[0].camera, span[0] - reach, span[1] + reach
             )
             others = (people.pictures_of(store, other) for other in near)
@@ -135,16 +135,16 @@ class Screening:
     def _review_recording(self, recording: int) -> None:
         store = self._store
         for spoken in people.with_speech(store, recording):
-            people.save_sightings(store, spoken, people.detections(spoken)[0])
+            people.save_foreground(store, spoken, people.detections(spoken)[0])
             for segment in people.touching(store, spoken):
                 self._mark([segment], [[one] for one in people.touching(store, segment)])
 
     def _mark(self, members: Sequence[Frame], sources: Sequence[Sequence[LabelledFrame]]) -> None:
         """The first of `sources` is the members' own burst, and the others adjoin it."""
-        sighted = [[(sightings_of(one), one.label) for one in burst] for burst in sources]
-        found = list(map(detected_in, sighted))
+        foreground = [[(foreground_of(one), one.label) for one in burst] for burst in sources]
+        found = list(map(detected_in, foreground))
         detected: Detected | None = "person" if "person" in found else found[0]
-        uncorrected = detected_in((boxes, None) for boxes, _ in chain(*sighted))
+        uncorrected = detected_in((boxes, None) for boxes, _ in chain(*foreground))
         withheld = self.withholds and uncorrected == "person"
         for frame in members:
             if (frame.detected, frame.withheld) != (detected, withheld):
