@@ -6,7 +6,7 @@ from testkit.support import wildsift
 
 
 def evaluate(hillside, out, *options):
-    done = wildsift("evaluate", hillside / "labels.csv", "--out", out, *options)
+    done = wildsift("evaluate", hillside / "labels.csv", "--out", out, "--empties-only", *options)
     assert done.returncode == 0, done.stderr
     outcomes = json.loads((out / "results.json").read_text())["scenarios"]["color"]
     return outcomes["default"]["learning"], outcomes["paper"]["learning"]["emoc"]["curve"][-1]

@@ -34,6 +34,9 @@ def evaluate(
     lone: Annotated[
         bool, typer.Option("--lone", help="Treat every frame as a lone frame.")
     ] = False,
+    empties_only: Annotated[
+        bool, typer.Option("--empties-only", help="Leave out the species of pictures.")
+    ] = False,
     camera_per_subfolder: options.PerSubfolder = None,
     megadetector: Annotated[
         Path | None, typer.Option(help="A results file in its format, to compare with.")
@@ -70,12 +73,15 @@ def evaluate(
     else:
         from wildsift.offline.evaluate.pictures import Plan, evaluate_pictures
         from wildsift.offline.evaluate.report import write_report
+        from wildsift.offline.evaluate.species import labelled_visits
 
         by_subfolder = bool(camera_per_subfolder)
         strategies = list(dict.fromkeys([*(strategies or ["emoc"]), "random"]))
         plan = Plan(methods, strategies, runs, queries or 150, seed, lone, by_subfolder)
         result = evaluate_pictures(labels, folder, plan, model, megadetector, threshold)
-        lines = write_report(result, out)
+        with_species = "default" in methods and not empties_only
+        visits = labelled_visits(result.labelled, model) if with_species else None
+        lines = write_report(result, visits, out)
     unread = unread_beside(labels, folder, "sound" if of_sound else "picture")
     print(*lines, *unread, "", f"The report is {out / 'report.html'}.", sep="\n")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from wildsift.core.boxes import Box
 from wildsift.core.finding import find
 from wildsift.core.records import Naming, Record
 
@@ -16,13 +17,12 @@ def animal_frames(burst: Sequence[Record]) -> list[int]:
     if "person" in found:
         return []
     animals = [index for index, observation in enumerate(found) if observation == "animal"]
-    return sorted(animals, key=lambda index: _rank(burst[index]))
+    return sorted(animals, key=lambda at: (-prominence(burst[at].boxes), burst[at].frame))
 
 
-def _rank(record: Record) -> tuple[float, str]:
+def prominence(boxes: Sequence[Box]) -> float:
     """A large, sure box is best. That takes no labels, so answers seldom change the choice."""
-    sizes = [box.confidence * box.width * box.height for box in record.boxes[:1]]
-    return -sum(sizes), record.frame
+    return sum(box.confidence * box.width * box.height for box in boxes[:1])
 
 
 def naming_by_labels(burst: Sequence[Record], answered: Naming | None = None) -> Naming | None:

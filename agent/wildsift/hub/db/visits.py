@@ -14,14 +14,14 @@ from wildsift.hub.db.store import Database
 from wildsift.mqtt.messages import VisitAnswer, VisitQuestion, new_id
 from wildsift.mqtt.outbox import Outbox
 
-# Of a row `f` of frames. Showing its visit would give away the answer to an open question.
 _MAY_SHOW = """NOT f.private AND (:station IS NULL OR f.station = :station)
-    AND f.station NOT IN (SELECT name FROM stations WHERE revoked)
-    AND NOT EXISTS (SELECT 1 FROM frames g CROSS JOIN questions q ON q.frame_id = g.id
-        WHERE g.station = f.station AND g.burst = f.burst AND q.open)"""
+    AND f.station NOT IN (SELECT name FROM stations WHERE revoked)"""
 _ASKED = f"""visit_questions v CROSS JOIN frames f ON f.id = v.frame_id
     WHERE v.expires > :now AND f.id IN (SELECT frame_id FROM unconfirmed) AND {_MAY_SHOW}"""
+# Any open question may be an audit or a check, whose answer its visit would give away.
 _UNASKED = f"""unconfirmed u CROSS JOIN frames f ON f.id = u.frame_id WHERE {_MAY_SHOW}
+    AND NOT EXISTS (SELECT 1 FROM frames g CROSS JOIN questions q ON q.frame_id = g.id
+        WHERE g.station = f.station AND g.burst = f.burst AND q.open)
     AND NOT EXISTS (SELECT 1 FROM frames g CROSS JOIN visit_questions v ON v.frame_id = g.id
         WHERE g.station = f.station AND g.burst = f.burst AND v.expires > :now)"""
 

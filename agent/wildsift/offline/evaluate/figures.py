@@ -11,6 +11,7 @@ from wildsift.core.terms import Method, Strategy
 from wildsift.learning.kernel import Floats
 from wildsift.learning.metrics import calibration_error, empties_removed
 from wildsift.offline.evaluate.pictures import Evaluation, Plan, Region, Runs
+from wildsift.offline.evaluate.species_report import SpeciesFigures
 from wildsift.offline.evaluate.unlabelled import Unlabelled, without_labels
 
 SEPARATE = "color + gray"  # A model for each light, as a station has.
@@ -65,6 +66,7 @@ class Figures(BaseModel):
     without_labels: dict[str, Unlabelled]
     scenarios: dict[str, dict[Method, Outcome]]
     by_detector: dict[str, dict[Method, Outcome]]  # Table 3: where it does worst and best.
+    species: SpeciesFigures | None = None
 
 
 def sum_up(evaluation: Evaluation) -> Figures:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wildsift.core.boxes import Box
 from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Method, Strategy
@@ -45,6 +46,7 @@ class Labelled(NamedTuple):
     vectors: dict[Method, Floats]
     left_out: dict[str, int]  # Why, and how many.
     originals: list[Original]
+    boxes: list[Sequence[Box]]
 
 
 class Region(NamedTuple):
@@ -105,7 +107,7 @@ def embed_labelled(
     }
 
     by_file, known = {row.file: row for row in rows}, set()
-    kept, kept_sites, lights, originals = [], [], [], []
+    kept, kept_sites, lights, originals, boxes = [], [], [], [], []
     packed = {method: bytearray() for method in plan.methods}  # Grows in place, unlike an array.
     left_out: dict[str, int] = defaultdict(int)
     for frame in embed_cameras(cameras, plan.methods, model):
@@ -119,6 +121,7 @@ def embed_labelled(
             known.add(frame.content.id)
             kept.append(by_file[frame.path])
             originals.append(original_of(frame))
+            boxes.append(frame.content.boxes)
             kept_sites.append(frame.camera)
             lights.append(frame.content.light)
             for method in plan.methods:
@@ -135,7 +138,7 @@ def embed_labelled(
     vectors: dict[Method, Floats] = {
         method: np.frombuffer(packed[method], np.float16).reshape(shape) for method in plan.methods
     }
-    return Labelled(kept, sample, vectors, dict(left_out), originals)
+    return Labelled(kept, sample, vectors, dict(left_out), originals, boxes)
 
 
 def _bursts(rows: Sequence[LabelRow]) -> list[list[Shot]]:

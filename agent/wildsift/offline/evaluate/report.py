@@ -12,9 +12,11 @@ from wildsift.core.errors import UnreadableError
 from wildsift.core.terms import Method
 from wildsift.media.picture.medium import read_original
 from wildsift.media.picture.preview import preview
+from wildsift.offline.evaluate import species_report
 from wildsift.offline.evaluate.figures import SEPARATE, Accuracies, Figure, Figures, Outcome, sum_up
 from wildsift.offline.evaluate.page import BANDS, Table, write_page
 from wildsift.offline.evaluate.pictures import Evaluation
+from wildsift.offline.evaluate.species import Visits, simulate
 from wildsift.offline.evaluate.splits import START_PER_CLASS
 from wildsift.results.plots import Line, line_chart
 from wildsift.system.folders import readable
@@ -24,21 +26,30 @@ _EARLY_QUERIES = (20, 50)
 _START = 2 * START_PER_CLASS
 
 
-def write_report(evaluation: Evaluation, out: Path) -> list[str]:
+def write_report(evaluation: Evaluation, visits: Visits | None, out: Path) -> list[str]:
     """Write report.html and results.json into the folder `out`. Gives the lines to print."""
     figures = sum_up(evaluation)
+    facts, tables, misnamed = list(_facts(figures)), list(_tables(figures)), None
+    curves = {name.capitalize(): _chart(name, one) for name, one in figures.scenarios.items()}
+    kinds = ("animal", "empty") if curves else ()
+    if visits:
+        guesses = simulate(visits, evaluation.plan)
+        figures.species = species_report.sum_up(visits, guesses)
+        facts.append(species_report.fact(figures.species))
+        tables += species_report.tables(figures.species)
+        curves["Species"] = species_report.chart(figures.species)
+        worst = species_report.mistakes(visits, guesses[evaluation.plan.strategies[0]])
+        misnamed = [_picture(evaluation, *mistake) for mistake in islice(worst, _MISTAKES)]
     (out / "results.json").write_text(figures.model_dump_json(indent=1), encoding="utf-8")
-    charts = {name.capitalize(): _chart(name, one) for name, one in figures.scenarios.items()}
     return write_page(
         out,
-        list(_facts(figures)),
-        list(_tables(figures)),
+        facts,
+        tables,
         title="Active learning on camera-trap pictures",
-        charts=[("Learning curves", BANDS, charts)] if charts else [],
+        charts=[("Learning curves", BANDS, curves)] if curves else [],
         method=figures.plan.methods[0],
-        mistakes={
-            label: list(_mistakes(evaluation, label)) for label in ("animal", "empty") if charts
-        },
+        mistakes={label: list(_mistakes(evaluation, label)) for label in kinds},
+        misnamed=misnamed,
     )
 
 
@@ -161,7 +172,7 @@ def _chart(scenario: str, outcomes: dict[Method, Outcome]) -> str:
 
 def _mistakes(evaluation: Evaluation, label: str) -> Iterator[tuple[str, str]]:
     """A picture and caption of the first method's worst held-out frames, one a burst."""
-    plan, folder, (rows, sample, *_, originals), scenarios, _ = evaluation
+    plan, _, (rows, sample, *_), scenarios, _ = evaluation
     arm = plan.methods[0], plan.strategies[0]
     totals, counts = np.zeros((2, len(rows)))
     for scenario, runs in scenarios.items():
@@ -175,8 +186,13 @@ def _mistakes(evaluation: Evaluation, label: str) -> Iterator[tuple[str, str]]:
         if margins[frame] < 0 and rows[frame].label == label:
             worst.setdefault(sample.bursts[frame], frame)
     for frame in islice(worst.values(), _MISTAKES):
-        file, jpeg = rows[frame].file, ""
-        with suppress(OSError, UnreadableError):  # It may have gone since it was embedded.
-            jpeg = base64.b64encode(preview(read_original(originals[frame]))).decode()
-        name = readable(file.relative_to(folder) if file.is_relative_to(folder) else file)
-        yield jpeg, ", ".join([name, *rows[frame].species, f"score {scores[frame]:+.2f}"])
+        yield _picture(evaluation, frame, f"score {scores[frame]:+.2f}")
+
+
+def _picture(evaluation: Evaluation, frame: int, remark: str) -> tuple[str, str]:
+    folder, row, jpeg = evaluation.folder, evaluation.labelled.rows[frame], ""
+    with suppress(OSError, UnreadableError):  # It may have gone since it was embedded.
+        data = read_original(evaluation.labelled.originals[frame])
+        jpeg = base64.b64encode(preview(data)).decode()
+    name = readable(row.file.relative_to(folder) if row.file.is_relative_to(folder) else row.file)
+    return jpeg, ", ".join([name, *row.species, remark])

@@ -10,7 +10,12 @@ from wildsift.station.db.records import WITH_LABELS, LabelledFrame
 from wildsift.station.db.store import Store
 
 _BY_PERSON = "json_extract(naming, '$.named_by') IS 'person'"
-_NEVER_ASKED = "burst NOT IN (SELECT burst FROM visit_questions CROSS JOIN frames USING (n))"
+# Asking for a species would give away the model's guess in a burst that an audit asks about.
+_FREE = (
+    "burst NOT IN (SELECT burst FROM frames WHERE n IN"
+    " (SELECT n FROM visit_questions UNION SELECT n FROM questions JOIN audits USING (n)"
+    " WHERE open))"
+)
 
 
 class Visit(Protocol):
@@ -182,7 +187,7 @@ def askable(store: Store, camera: str, embedder: str) -> list[int]:
     """The bursts, oldest first, that no person has named or been asked about."""
     rows = store.rows(
         f"SELECT burst FROM visits WHERE camera = ? AND embedder = ? AND NOT {_BY_PERSON}"
-        f" AND {_NEVER_ASKED} ORDER BY burst",
+        f" AND {_FREE} ORDER BY burst",
         *(camera, embedder),
     )
     return [burst for (burst,) in rows]

@@ -68,6 +68,7 @@ class VisitNamer:
             self._review(burst)
             seen.append(burst)
         if seen:
+            self.has_news = True
             self._name(visits.numbered(self._store, seen))
         elif self._below is not None:
             chunk = visits.unnamed(self._store, self.embedder or "", self._below, _CHUNK)
@@ -97,7 +98,6 @@ class VisitNamer:
             visits.put(store, burst, members[0].camera, numbers, *look, naming)
         else:
             return
-        self.has_news = True
         if "person" in (naming.named_by, before.named_by):
             self.relearn()
         if naming != before or naming.named_by == "person":
