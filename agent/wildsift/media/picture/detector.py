@@ -1,6 +1,5 @@
 """People and vehicles in a picture, by DETR."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +32,7 @@ _MARGIN, _CLOSEST = 2.5, 0.4  # Of that look: in lengths of the box, and as a sh
 _PLAIN = 0.97  # A closer look that is so sure stands alone. Otherwise the two are averaged.
 _MAX_LOOKS = 3  # Several, since scenery may take some.
 _SAME_PLACE = 0.1  # The overlap at which two looks mean one person.
+_HUGE = 18_000_000  # Pixels. The network makes room for decoding such a picture, or the next one.
 _MAX_BOXES = 30  # Of each category.
 
 
@@ -77,7 +77,7 @@ class PersonDetector(Detector):
 
     def _find(self, data: bytes) -> list[Box]:
         """Enlarged and mirrored, a distant person gains confidence, and most animals lose it."""
-        boxes = boxes_in(*self.run(detector_pixels(decode(data, _DETAIL).image)))
+        boxes = self._look(data, _DETAIL, Box(0, 0, 1, 1))
         people = (box for box in boxes if box.category == "person")
         doubtful = [box for box in people if _DOUBT[0] <= box.confidence < _DOUBT[1]]
         revised = {}
@@ -98,25 +98,28 @@ class PersonDetector(Detector):
     def _look_closer(self, data: bytes, window: Box) -> list[Box]:
         """The people in a window, placed in the whole frame."""
         left, top, side, *_ = window
-        image = decode(data, 2 * _DETAIL).image
-        pixels = detector_pixels(image, (left, top, left + side, top + side))[:, ::-1]
+        boxes = self._look(data, 2 * _DETAIL, window, mirrored=True)
         return [
             Box(left + side * (1 - x - width), top + side * y, side * width, side * height, what, p)
-            for x, y, width, height, what, p in boxes_in(*self.run(pixels))
+            for x, y, width, height, what, p in boxes
             if what == "person"
         ]
+
+    def _look(self, data: bytes, detail: int, window: Box, mirrored: bool = False) -> list[Box]:
+        picture, (left, top, width, height, *_) = decode(data, detail), window
+        image = picture.image
+        corners = np.clip([left, top, left + width, top + height], 0, 1) * (image.size * 2)
+        pixels = np.asarray(image.resize(DETECTOR_SIZE, Image.Resampling.BICUBIC, tuple(corners)))
+        boxes = boxes_in(*self.run(pixels[:, ::-1] if mirrored else pixels))
+        if picture.width * picture.height > _HUGE:
+            self.unload()
+        return boxes
 
 
 def _holds(window: Box, box: Box) -> bool:
     x, y, width, height, *_ = box
     room = window.width - width, window.height - height
     return 0 <= x - window.x <= room[0] and 0 <= y - window.y <= room[1]
-
-
-def detector_pixels(image: Image.Image, corners: Sequence[float] = (0, 0, 1, 1)) -> Pixels:
-    """`corners` are left, top, right and bottom, in shares of the frame."""
-    window = tuple(np.clip(corners, 0, 1) * (image.size * 2))
-    return np.asarray(image.resize(DETECTOR_SIZE, Image.Resampling.BICUBIC, window))
 
 
 def boxes_in(probabilities: Floats, places: Floats) -> list[Box]:
