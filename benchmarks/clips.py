@@ -67,7 +67,7 @@ def time_classify(folder: Path) -> None:
     took = time.process_time() - start
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     with av.open(str(folder / record.file)) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         sum(1 for _ in container.decode(video=0))
     bare = time.process_time() - start - took
     rate = record.size * 8e-6 / record.clip.seconds

@@ -1,6 +1,8 @@
 import csv
+import shutil
 import struct
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,6 +47,9 @@ def test_every_kind_decodes_and_its_samples_are_found_again(tmp_path, name, code
     assert (width, height, flaw) == (320, 192, None)
     assert clip.seconds == pytest.approx(2.4, abs=0.25)
     assert pictures_at(path, clip.samples_s) == pictures
+    moved = path.rename(tmp_path / "moved")  # So that none is remembered.
+    assert pictures_at(moved, clip.samples_s[-3:]) == pictures[-3:]
+    assert pictures_at(moved, clip.samples_s[::-1]) == pictures[::-1]
 
 
 @pytest.mark.parametrize("start", [3, 71, 115])
@@ -108,11 +113,13 @@ def test_a_clips_time_is_on_its_cameras_clock(tmp_path):
     assert read_header(write_clip(tmp_path / "a.asf", windy(2), "msmpeg4"))[0] is None
 
 
-def test_real_clips_decode_whole(data):
+def test_real_clips_decode_whole(data, tmp_path):
     with (data / "videos/index.csv").open() as file:
         seconds = {row["file"]: row["stream"].split()[-1] for row in csv.DictReader(file)}
     for name, stated in (seconds | {"../cameras/DSCF0029.AVI": "7s"}).items():
-        clip, *_, flaw = sample(data / "videos" / name)
+        clip, pictures, *_, flaw = sample(data / "videos" / name)
+        copy = shutil.copy(data / "videos" / name, tmp_path)
+        assert pictures_at(Path(copy), clip.samples_s) == pictures, name
         assert flaw is None, name
         assert clip.seconds == pytest.approx(float(stated[:-1]), abs=1)
 

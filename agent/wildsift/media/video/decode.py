@@ -17,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 
 from wildsift.core.clips import Clip
 from wildsift.core.errors import UnreadableError
+from wildsift.media.video.recent import RecentSamples
 from wildsift.media.video.sampler import MAX_SAMPLES, THUMBNAIL, Sampler
 
 MAX_PIXELS = 4096 * 2304
@@ -81,6 +82,13 @@ class _Video:
         with suppress(av.FFmpegError):
             self.container.seek(int(at_s / self._tick) + self._start, stream=self.stream)
 
+    def key_frame_before(self, at_s: float) -> float:
+        """Seeks to it, and returns its seconds."""
+        self.seek(at_s)
+        with suppress(av.FFmpegError, StopIteration):
+            return ((next(self.container.demux(self.stream)).dts or 0) - self._start) * self._tick
+        return 0
+
     def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         """Each frame that decodes, with its seconds from the start."""
         slack, hidden = _SLACK_S + 2 / self.rate, 0
@@ -122,7 +130,7 @@ class _Video:
 
 def sample_clip(path: Path) -> Generator[None, None, Sampled]:
     """Decode every frame, with pauses for other work. Raises UnreadableError if there is none."""
-    sampler, scaler = Sampler[_Sample](), VideoReformatter()
+    sampler, scaler, recent = Sampler[_Sample](), VideoReformatter(), RecentSamples(path)
     with _open(path) as video:
         due, at, frame = 0.0, 0.0, None
         for at, frame in video.frames():
@@ -132,7 +140,7 @@ def sample_clip(path: Path) -> Generator[None, None, Sampled]:
                 sampler.offer(
                     np.asarray(gray.to_ndarray(), np.uint8), partial(_Sample.of, at, frame)
                 )
-                yield
+            yield
         streams = video.container.streams.video
         tracks = sum(not one.disposition & one.disposition.attached_pic for one in streams)
     if frame is None:
@@ -149,27 +157,35 @@ def sample_clip(path: Path) -> Generator[None, None, Sampled]:
     size = (frame.height, frame.width) if frame.rotation % 180 else (frame.width, frame.height)
     has_more = tracks > 1 or _has_header_after(path, video.end)
     flaw = "holds more than one video" if has_more else video.flaw
-    return Sampled(clip, [samples[at].jpeg() for at in clip.samples_s], *size, flaw)
+    pictures = [recent.put(at, samples[at].jpeg()) for at in clip.samples_s]
+    return Sampled(clip, pictures, *size, flaw)
 
 
 def pictures_at(path: Path, times: Iterable[float]) -> list[bytes]:
     """The samples at these times, as `sample_clip` gave them."""
-    found: dict[float, bytes | None] = dict.fromkeys(times)
-    for wanted in found:
-        with _open(path) as video:
-            if wanted:
-                video.seek(wanted)
-            at, frame = next((one for one in video.frames() if one[0] >= wanted), (0, None))
-            if frame and at == wanted:
-                found[at] = _Sample.of(at, frame).jpeg()
-    if not all(found.values()):  # An index may lead past a frame, or be missing.
-        with _open(path) as video:
-            for at, frame in video.frames():
-                if at in found and not found[at]:
-                    found[at] = _Sample.of(at, frame).jpeg()
+    recent = RecentSamples(path)
+    found = {at: recent.get(at) for at in times}
+    for seeks in (True, False):  # An index may lead past a frame, or be missing.
+        if wanted := sorted(at for at in found if not found[at]):
+            for sample in _find(path, wanted, seeks):
+                found[sample.at_s] = recent.put(sample.at_s, sample.jpeg())
     if not all(found.values()):
         raise UnreadableError("a clip whose frames cannot be found again")
     return list(filter(None, found.values()))
+
+
+def _find(path: Path, times: list[float], seeks: bool) -> Iterator[_Sample]:
+    with _open(path) as video, _open(path) as scout:
+        frames, at = video.frames(), 0.0
+        for wanted in times:
+            if seeks and scout.key_frame_before(wanted) > at:  # Else decoding on is quicker.
+                video.seek(wanted)
+                frames = video.frames()
+            for at, frame in frames:
+                if at == wanted:
+                    yield _Sample.of(at, frame)
+                if at == wanted or (seeks and at > wanted):
+                    break
 
 
 def read_header(path: Path) -> tuple[datetime | None, float]:
