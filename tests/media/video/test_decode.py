@@ -139,3 +139,21 @@ def test_tags_that_are_not_text_do_no_harm(tmp_path):
     path.write_bytes(data.replace(b"Lavf", b"\xff\xfe\xc0\xe9"))
     assert sample(path).flaw is None
     assert read_header(path)[0] is None
+
+
+@pytest.mark.parametrize(("name", "codec"), [KINDS[0], KINDS[3]])
+def test_a_garbled_header_gives_samples_or_a_reason(tmp_path, name, codec, capfd):
+    rng = np.random.default_rng(1)
+    frames = rng.integers(0, 255, (4, 16, 16, 3), np.uint8)
+    whole, refused = write_clip(path := tmp_path / name, frames, codec).read_bytes(), 0
+    for _ in range(150):
+        data = bytearray(whole)
+        for place in rng.integers(1, 700 if name == "a.mp4" else 200, 3):
+            data[-place if name == "a.mp4" else place] = rng.choice([0, 127, 255])
+        path.write_bytes(data)
+        try:
+            assert sample(path).pictures
+        except UnreadableError:
+            refused += 1
+    assert 0 < refused < 150
+    assert not capfd.readouterr().err

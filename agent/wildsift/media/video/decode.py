@@ -1,6 +1,7 @@
 """Clips as trail cameras write them, decoded by FFmpeg one frame at a time."""
 
 import errno
+import io
 import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -31,6 +32,8 @@ _CONTAINERS = {"format_whitelist": "mov,mp4,m4a,3gp,3g2,mj2,avi,asf"}
 _STRICT = {"err_detect": "crccheck+bitstream+buffer+explode", "max_pixels": str(MAX_PIXELS)}
 _HEADERS = (b"ftyp", b"AVI LIST", b"\x30\x26\xb2\x75\x8e\x66")  # MP4 and MOV, AVI, ASF.
 _BLOCK_BYTES = 1 << 20
+_MAX_S = 1e6
+_DISORDERED = "a damaged clip: its frames are out of order"  # Samples go by their times.
 
 
 class Sampled(NamedTuple):
@@ -57,6 +60,17 @@ class _Sample(NamedTuple):
         upright = np.ascontiguousarray(np.rot90(rgb, round(self.rotation / 90)))
         jpeg: bytes = simplejpeg.encode_jpeg(upright, _QUALITY, fastdct=True)
         return jpeg
+
+
+class _File(io.FileIO):
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        """A damaged header can lead outside the file. FFmpeg is told, as it is no drive's fault."""
+        try:
+            return super().seek(offset, whence)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            return -errno.EINVAL
 
 
 class _Video:
@@ -91,7 +105,7 @@ class _Video:
 
     def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         """Each frame that decodes, with its seconds from the start."""
-        slack, hidden = _SLACK_S + 2 / self.rate, 0
+        slack, hidden, backward = _SLACK_S + 2 / self.rate, 0, 0
         is_avi = self.container.format.name == "avi"  # It stores no times of showing.
         try:
             for packet in self.container.demux(self.stream):
@@ -104,11 +118,14 @@ class _Video:
                         at = max(ticks - self._start, 0) * self._tick
                     if at - self._at > max(slack, 2 * STEP_S):
                         self._damaged("frames are missing")
+                    backward += at <= self._at
                     self._at = at
                     yield round(at, 3), frame
         except av.FFmpegError:
             self._damaged("it does not decode")
         stated = max((self.stream.duration or 0) * self._tick, self.stream.frames / self.rate)
+        if backward > 1 + STEP_S * self.rate:
+            self.flaw = self.flaw or _DISORDERED
         if hidden / self.rate > STEP_S:
             self.flaw = self.flaw or "holds frames that an editor has hidden"
         if not stated or self._at + 1 / self.rate < stated - slack:
@@ -145,7 +162,14 @@ def sample_clip(path: Path) -> Generator[None, None, Sampled]:
         tracks = sum(not one.disposition & one.disposition.attached_pic for one in streams)
     if frame is None:
         raise UnreadableError("a clip of which no frame can be decoded")
+    if not (
+        max(at, *(one.at_s for one in sampler.samples)) < _MAX_S
+        and 1 / _MAX_S < video.rate < _MAX_S
+    ):
+        raise UnreadableError("a damaged clip: its times are impossible")
     samples = {sample.at_s: sample for sample in sampler.samples}
+    if len(samples) < len(sampler.samples):
+        video.flaw = _DISORDERED
     if len(samples) < MAX_SAMPLES:  # The last frame shows what stayed as it was.
         samples.setdefault(at, _Sample.of(at, frame))
     clip = Clip(
@@ -205,15 +229,11 @@ def read_header(path: Path) -> tuple[datetime | None, float]:
 
 @contextmanager
 def _open(path: Path) -> Iterator[_Video]:
-    with path.open("rb") as file:
-        try:
-            with av.open(file, "r", options=_CONTAINERS) as container:
-                yield _Video(container)
-        except (av.FFmpegError, OSError) as error:
-            # A damaged header can lead to a place outside the file. Other errors are the drive's.
-            if isinstance(error, av.FFmpegError) or error.errno == errno.EINVAL:
-                raise UnreadableError("not a whole MP4, MOV, AVI or ASF clip") from error
-            raise
+    try:
+        with _File(path) as file, av.open(file, "r", options=_CONTAINERS) as container:
+            yield _Video(container)
+    except av.FFmpegError as error:
+        raise UnreadableError("not a whole MP4, MOV, AVI or ASF clip") from error
 
 
 def _has_header_after(path: Path, position: int) -> bool:

@@ -13,6 +13,7 @@ from wildsift.core.terms import Light, Method
 from wildsift.learning.empties import layout
 from wildsift.media.picture.cues import Description
 from wildsift.media.picture.features import FrameFeatures
+from wildsift.models.runtime import release_memory
 
 _BLOCK_BYTES = 1 << 20
 
@@ -49,6 +50,7 @@ def embed_clip(
     from wildsift.media.video.decode import sample_clip
 
     clip, pictures, width, height, flaw = yield from sample_clip(path)
+    release_memory()  # The decoder's, which is over 100 MB at 4K.
     samples: dict[float, FrameFeatures] = {}
     for at_s, picture in zip(clip.samples_s, pictures, strict=True):
         samples[at_s] = embed(picture, list(samples.values()))
