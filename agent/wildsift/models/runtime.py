@@ -22,11 +22,45 @@ _GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
 _redirecting = threading.Lock()
 
 
-def open_interpreter(path: Path, content: bytes | None = None) -> Any:
-    """An interpreter on one thread, ready to run. `content` is the file as changed in memory."""
+class _Allowance(threading.local):
+    cores = 1
+
+
+_allowance = _Allowance()
+
+
+def use_cores(count: int) -> None:
+    """For each Model that this thread runs from now on. Its results stay the same."""
+    _allowance.cores = count
+
+
+class Model:
+    """A model file that is loaded at first use, and again after `use_cores` changes the count."""
+
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        self._path, self._content = path, content
+        self._interpreter: Any = None
+        self._cores = 0
+
+    @property
+    def interpreter(self) -> Any:
+        if self._cores != _allowance.cores:
+            self.unload()
+            self._interpreter = open_interpreter(self._path, self._content, _allowance.cores)
+            self._cores = _allowance.cores
+        return self._interpreter
+
+    def unload(self) -> None:
+        if self._interpreter:
+            self._interpreter, self._cores = None, 0
+            release_memory()
+
+
+def open_interpreter(path: Path, content: bytes | None = None, cores: int = 1) -> Any:
+    """An interpreter that is ready to run. `content` is the file as changed in memory."""
     source = {"model_content": content} if content else {"model_path": str(path)}
     try:
-        interpreter = Interpreter(**source, num_threads=1)
+        interpreter = Interpreter(**source, num_threads=cores)
         with _without_greeting():
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:

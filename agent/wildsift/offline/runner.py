@@ -23,6 +23,7 @@ from wildsift.media.detector import Detector
 from wildsift.media.registry import MEDIA
 from wildsift.media.times import CaptureTime
 from wildsift.system.database import open_database
+from wildsift.system.host import core_count
 from wildsift.system.paths import cache_folder
 
 _DECODER_EDITION = 3  # Raise it when the same file decodes otherwise, to outdate the cache.
@@ -61,8 +62,7 @@ class Runner(Generic[Network]):
     """A pool of threads with an embedder each. Networks and decoders release Python's lock."""
 
     def __init__(self, load: Callable[[], Network], max_workers: int) -> None:
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-        self.workers = min(len(cores) if cores else os.cpu_count() or 1, max_workers)
+        self.workers = min(core_count(), max_workers)
         self.embedder = load()  # For its id and names. The first thread also runs it.
         self.cache = Cache()
         self._load, self._spare, self._local = load, [self.embedder], threading.local()

@@ -12,6 +12,7 @@ from functools import partial
 
 from wildsift.core.errors import WildsiftError
 from wildsift.media.detector import Detectors
+from wildsift.models.runtime import use_cores
 from wildsift.station.db.lock import lock_state
 from wildsift.station.db.reserve import keep_reserve, open_with_room, spend_reserve
 from wildsift.station.db.schema import FILE
@@ -23,6 +24,7 @@ from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
 from wildsift.station.uplink.connection import Uplink
 from wildsift.system.folders import check_folder
+from wildsift.system.host import core_count
 from wildsift.system.systemd import Watchdog, notify
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ IDLE_S = 0.5
 # Once nothing has changed for a while it looks for work less often. Messages still wake it at once.
 DOZE_AFTER_S, DOZE_S = 5.0, 2.0
 RECOVERY_S = 5.0
+BACKLOG_AFTER_S = 3.0  # Once it has worked so long without a break, its networks take all cores.
 
 
 def run_station(
@@ -78,7 +81,7 @@ def _work(
     wake: threading.Event,
     stop: threading.Event,
 ) -> None:
-    store, changes, doze_at = station.store, -1, 0.0
+    store, changes, doze_at, idle_at = station.store, -1, 0.0, time.monotonic()
     with contextlib.closing(Watcher(station.folders.values(), station.intake.hints)) as watcher:
         while not stop.is_set():
             if not uplink.link.alive:
@@ -90,6 +93,7 @@ def _work(
             full = f"The disk of {store.state} is full, so new frames wait. Free some space."
             store.alert("state", None if station.takes_frames else full)
             apply_restores(store)
+            use_cores(core_count() if time.monotonic() > idle_at + BACKLOG_AFTER_S else 1)
             # Every waiting answer is applied before anything is moved or deleted.
             busy = uplink.receive(station) or station.step()
             uplink.tell_health(station)
@@ -100,6 +104,7 @@ def _work(
             if not busy:
                 _log_moves(store.moved)
                 wake.wait(IDLE_S if time.monotonic() < doze_at else DOZE_S)
+                idle_at = time.monotonic()
 
 
 def _log_moves(moved: Counter[str]) -> None:

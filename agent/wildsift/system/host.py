@@ -1,4 +1,4 @@
-"""What differs between Linux, macOS and Windows: locks, flushing, memory, and acting as root."""
+"""What differs between Linux, macOS and Windows: locks, flushing, cores, memory, and root."""
 
 import mmap
 import os
@@ -42,6 +42,13 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def core_count() -> int:
+    """Those that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def release_pages(mapped: mmap.mmap) -> None:

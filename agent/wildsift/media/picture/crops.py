@@ -14,7 +14,7 @@ from wildsift.media.picture.layers import Floats
 from wildsift.media.picture.resize import Pixels
 from wildsift.models.layout import CROP_SIDE, PATCH_SIDE
 from wildsift.models.recipe import load_recipe
-from wildsift.models.runtime import open_interpreter
+from wildsift.models.runtime import Model
 from wildsift.models.seal import sealed_edition
 
 RECIPE = "dinov2-small"
@@ -69,9 +69,9 @@ class CropEmbedder:
         patches = pixels.reshape(_GRID, PATCH_SIDE, _GRID, -1).swapaxes(1, 2).reshape(_GRID**2, -1)
         rows = np.zeros((1 + len(patches), patches.shape[1]), np.float32)
         rows[1:] = patches - np.float32(128)
-        if not hasattr(self._local, "interpreter"):
-            self._local.interpreter = open_interpreter(self._path)
-        interpreter = self._local.interpreter
+        if not hasattr(self._local, "model"):
+            self._local.model = Model(self._path)
+        interpreter = self._local.model.interpreter
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], rows)
         interpreter.invoke()
         tokens = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])

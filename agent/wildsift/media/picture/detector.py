@@ -1,7 +1,6 @@
 """People and vehicles in a picture, by DETR."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -19,7 +18,7 @@ from wildsift.media.picture.resize import Pixels
 from wildsift.models.cache import companion_model
 from wildsift.models.layout import DETECTOR_SIZE
 from wildsift.models.recipe import load_recipe
-from wildsift.models.runtime import open_interpreter, release_memory
+from wildsift.models.runtime import Model
 
 RECIPE = "detr-resnet-50"
 
@@ -42,12 +41,11 @@ class PersonDetector(Detector):
     def __init__(self, model: Path | None = None) -> None:
         self.id = f"{RECIPE}-{load_recipe(RECIPE).edition}-{_REVISION}"
         self._model = model
-        self._path: Path | None = None
-        self._interpreter: Any = None
+        self._network: Model | None = None
 
     def prepare(self) -> None:
         try:
-            self._path = companion_model(RECIPE, self._model)
+            self._network = Model(companion_model(RECIPE, self._model))
         except (WildsiftError, OSError) as error:
             raise DetectorError(f"The person detector is missing. {error}") from error
 
@@ -56,17 +54,16 @@ class PersonDetector(Detector):
         return list(map(self._find, pictures))
 
     def unload(self) -> None:
-        if self._interpreter:
-            self._interpreter = None
-            release_memory()
+        if self._network:
+            self._network.unload()
 
     def run(self, pixels: Pixels) -> tuple[Floats, Floats]:
         """For each query, the probability of each class, and its box's centre and size."""
-        if not self._path:
+        if not self._network:
             self.prepare()
-        assert self._path
+        assert self._network
         try:
-            network = self._interpreter = self._interpreter or open_interpreter(self._path)
+            network = self._network.interpreter
             network.set_tensor(network.get_input_details()[0]["index"], np.float32(pixels[None]))
             network.invoke()
             logits, boxes = (network.get_tensor(o["index"]) for o in network.get_output_details())

@@ -19,7 +19,7 @@ from wildsift.media.picture.stillness import shared, twin_of
 from wildsift.media.picture.strips import blank_strips
 from wildsift.models.layout import MAP_BLOCKS
 from wildsift.models.layout import SIDE as SIDE
-from wildsift.models.runtime import open_interpreter
+from wildsift.models.runtime import Model
 from wildsift.models.seal import sealed_edition
 
 # Pixels each way that a scaled decode must leave: a little under the network's input, which lets
@@ -69,9 +69,9 @@ class InceptionEmbedder(PictureEmbedder):
         if edition is None:
             raise _unfit(path, "is damaged, or is not the picture model that wildsift builds")
         self.id = f"inception-v3-{edition}-{_REVISION}"
-        self._interpreter = open_interpreter(path)
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._outputs = {out["name"]: out for out in self._interpreter.get_output_details()}
+        self._model = Model(path)
+        self._input = self._model.interpreter.get_input_details()[0]["index"]
+        self._outputs = {out["name"]: out for out in self._model.interpreter.get_output_details()}
         if self._outputs.keys() != {*MAP_BLOCKS, "pooled", "logits"}:
             raise _unfit(path, "was built by another version of wildsift")
         every_step = np.arange(256, dtype=np.uint8).view(np.int8)
@@ -95,8 +95,8 @@ class InceptionEmbedder(PictureEmbedder):
 
     def run(self, pixels: NDArray[np.uint8]) -> Outputs:
         """`pixels` are RGB, [SIDE, SIDE, 3]."""
-        self._interpreter.set_tensor(self._input, (pixels ^ 0x80).view(np.int8)[None])
-        self._interpreter.invoke()
+        self._model.interpreter.set_tensor(self._input, (pixels ^ 0x80).view(np.int8)[None])
+        self._model.interpreter.invoke()
         odds = self._odds.take(self._steps("logits").view(np.uint8))
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
         maps = tuple(map(self._steps, MAP_BLOCKS))
@@ -104,7 +104,9 @@ class InceptionEmbedder(PictureEmbedder):
         return Outputs(pooled, maps, evidence.astype(np.float32))
 
     def _steps(self, name: str) -> NDArray[np.int8]:
-        steps: NDArray[np.int8] = self._interpreter.get_tensor(self._outputs[name]["index"])[0]
+        steps: NDArray[np.int8] = self._model.interpreter.get_tensor(self._outputs[name]["index"])[
+            0
+        ]
         return steps
 
     def _real(self, name: str, steps: NDArray[np.int8]) -> NDArray[np.float32]:

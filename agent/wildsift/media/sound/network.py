@@ -16,7 +16,7 @@ from scipy.fft import rfft
 from wildsift.core.errors import WildsiftError
 from wildsift.media.sound.decode import Samples
 from wildsift.media.sound.recipe import Band, SoundRecipe
-from wildsift.models.runtime import open_interpreter
+from wildsift.models.runtime import Model
 from wildsift.system.host import release_pages
 
 Layers = Callable[[Samples], Samples]
@@ -91,9 +91,11 @@ class Network:
         # The interpreter is about to make a third copy of the weights.
         del builder
         release_pages(self._content)
-        interpreter = open_interpreter(self._path, content)
+        stretch = Model(self._path, content)
+        stretch.interpreter.get_input_details()  # A damaged file must show now.
 
         def run(values: Samples) -> Samples:
+            interpreter = stretch.interpreter
             interpreter.set_tensor(first, values[None])
             interpreter.invoke()
             return np.asarray(interpreter.get_tensor(last)).ravel()

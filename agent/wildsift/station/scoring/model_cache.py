@@ -1,7 +1,7 @@
 """Keeps every model fitted to today's labels, and every frame scored by today's model."""
 
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from wildsift.core.terms import Light, Task
@@ -15,6 +15,9 @@ from wildsift.station.scoring.learner import Learner
 
 _CHUNK = 500
 _NEWEST = 2**62
+# After a label, so many of the newest frames are scored at once. The rest wait for a pause in the
+# labelling, since the next label would outdate their scores. Meanwhile their model deletes nothing.
+AT_ONCE, PAUSE_S = 2000, 10.0
 
 
 class ModelCache:
@@ -34,12 +37,14 @@ class ModelCache:
         self._learners: dict[Scope, Learner] = {}
         self._unlearnt: dict[tuple[str, Light | None], int] = defaultdict(int)
         self._rescoring: dict[Scope, int] = {}  # Frames below this n may have an older model.
+        self._rescored: Counter[Scope] = Counter()  # Since its last fit.
         self._changed: set[tuple[str, Light | None]] = set()  # Cameras and lights with news.
         self._active: set[tuple[str, Light | None]] = set()
         for camera, light in vectors.cameras_and_lights(store):
             if watched(camera):
                 self._active.add((camera, light))
                 self.relearn(camera, light)
+        self._labelled_at = float("-inf")
 
     def of(self, camera: str, light: Light | None, task: Task | None = None) -> Learner:
         """Without a task, that which chooses the camera's questions."""
@@ -48,6 +53,7 @@ class ModelCache:
 
     def relearn(self, camera: str, light: Light | None) -> None:
         """Fit and score again, as the labels have changed."""
+        self._labelled_at = self._store.clock()
         for scope in self._scopes(camera, light):
             self._refit(scope)
             self._changed |= {(name, light) for name in scope.cameras} & self._active
@@ -88,14 +94,18 @@ class ModelCache:
                 self.relearn(*key)
 
     def rescore(self) -> bool:
-        """Bring some frames up to date, newest first. False if all are."""
+        """Bring some frames up to date, newest first. False if none are due."""
+        labelling = 0 <= self._store.clock() - self._labelled_at < PAUSE_S
         for scope, below in list(self._rescoring.items()):
+            if labelling and self._rescored[scope] >= AT_ONCE:
+                continue
             learner = self._learner(scope)
             frames = vectors.newest(self._store, scope, _CHUNK, below, unless_model=learner.model)
             if frames:
                 learner.score(frames)
             if len(frames) == _CHUNK:
                 self._rescoring[scope] = frames[-1].n
+                self._rescored[scope] += _CHUNK
                 return True
             del self._rescoring[scope]
         return False
@@ -128,7 +138,7 @@ class ModelCache:
 
     def _refit(self, scope: Scope) -> None:
         self._learners.pop(scope, None)
-        self._rescoring[scope] = _NEWEST
+        self._rescoring[scope], self._rescored[scope] = _NEWEST, 0
 
     def _learner(self, scope: Scope) -> Learner:
         if scope not in self._learners:
