@@ -6,13 +6,16 @@ Run it with .venv-peers/bin/python (see peers.txt) and WILDSIFT_DATA.
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import timm
+import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from benchmarks.rivals import full_decode, timm_float
+from benchmarks.rivals import Pixels, full_decode, inception_weights
 from wildsift.media.picture.decode import decode
 from wildsift.media.picture.embedder import DETAIL, SIDE, InceptionEmbedder
 from wildsift.models.cache import ensure_model
@@ -20,6 +23,21 @@ from wildsift.system.folders import media_files
 
 TARGET = 0.99
 SAMPLES = {"rainforest": slice(None), "hillside": slice(3, None, 10)}
+
+
+def timm_float() -> Callable[[Pixels], NDArray[np.float32]]:
+    """The paper's way: float32 in PyTorch, here on one thread."""
+    torch.set_num_threads(1)
+    weights = {"file": str(inception_weights())}
+    model = timm.create_model(
+        "inception_v3.tv_in1k", pretrained=True, pretrained_cfg_overlay=weights, num_classes=0
+    ).eval()
+
+    def run(pixels: Pixels) -> NDArray[np.float32]:
+        with torch.inference_mode():
+            return model(torch.tensor(pixels).permute(2, 0, 1)[None] / 127.5 - 1)[0].numpy()
+
+    return run
 
 
 def cosine(left: NDArray[np.float32], right: NDArray[np.float32]) -> float:
