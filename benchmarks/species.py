@@ -4,6 +4,7 @@ python -m benchmarks.species
 """
 
 import os
+import time
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from scipy.optimize import minimize
 
 from wildsift.core.visits import SURE
 from wildsift.formats.read.labels import read_labels
-from wildsift.learning.species.visits import THRESHOLD, WEIGHTS, VisitModel
+from wildsift.learning.species.visits import DEPTH, MAX_EXAMPLES, THRESHOLD, WEIGHTS, VisitModel
 from wildsift.offline.evaluate import species, species_report
 from wildsift.offline.evaluate.pictures import Plan, embed_labelled
 
@@ -25,13 +26,15 @@ def load(folder):
 
 
 def evidence(visits):
-    """Of held-out visits after 5 to 60 answers, with whether the likeliest species was right."""
+    """Of held-out visits after 1 to 60 answers, with whether the likeliest species was right."""
     rng, rows = np.random.default_rng(1), []
     for _ in range(3):
         folds = species.draw_folds(visits.sites, rng)
         for fold in range(species.FOLDS):
             held, pool = folds == fold, np.flatnonzero(folds != fold)
-            for model in islice(species.learn(visits, pool, "emoc", rng), 12):
+            few = [rng.choice(pool, count, replace=False) for count in (1, 2, 3)]
+            first = [VisitModel(visits.vectors[at], visits.species[at].tolist()) for at in few]
+            for model in [*first, *islice(species.learn(visits, pool, "emoc", rng), 12)]:
                 best, found = model.evidence(visits.vectors[held])
                 rows.append(np.c_[found, np.array(model.species)[best] == visits.species[held]])
     return np.concatenate(rows)
@@ -60,6 +63,7 @@ def leave_out(visits, groups, weights):
 def report(name, visits, weights):
     if name == "hillside":
         figures = species_report.sum_up(visits, species.simulate(visits, PLAN, weights))
+        print(f"  of a species that is in no other stretch: {figures.unseen:.1f}%")
         for strategy, steps in figures.learning.items():
             shares = (f"{key} {value or 0:.1f}" for key, value in steps[-1])
             print(f"  {strategy}:", ", ".join(shares))
@@ -77,6 +81,25 @@ def report(name, visits, weights):
     )
 
 
+def time_the_model(visits):
+    """With as many examples as it keeps, in processor time."""
+    rng = np.random.default_rng(0)
+    chosen = rng.integers(len(visits.species), size=10_000)
+    vectors = visits.vectors[chosen] + rng.normal(0, 0.01, (len(chosen), DEPTH))
+    started = time.process_time()
+    model = VisitModel(vectors[:MAX_EXAMPLES], visits.species[chosen[:MAX_EXAMPLES]].tolist())
+    model.name(vectors[:1])
+    fitted = time.process_time()
+    for chunk in np.split(vectors, 20):
+        model.name(chunk)
+    named = time.process_time()
+    model.pick(vectors[-600:], 5, vectors[:0], "emoc", rng)
+    print(
+        f"Seconds to fit {fitted - started:.2f}, to name 10,000 visits {named - fitted:.2f},"
+        f" and to pick 5 of 600 {time.process_time() - named:.2f}"
+    )
+
+
 def main():
     data = Path(os.environ["WILDSIFT_DATA"])
     sets = {name: load(data / name) for name in ("hillside", "forests")}
@@ -88,6 +111,7 @@ def main():
         weights = fit(rows[other])
         print(f"{name}, with weights from {other} alone:", weights.round(1))
         report(name, sets[name], weights)
+    time_the_model(sets["hillside"])
 
 
 if __name__ == "__main__":

@@ -35,7 +35,14 @@ def test_a_name_given_at_one_station_and_its_undoing_reach_the_other(
         return own, species(hub_records.read_records(hub.state, name))
 
     page, client = hub.open(browser, "/name"), hub.client()
-    page.wait_for_selector("#visit[data-key]", timeout=60_000)
+
+    def shows_the_visit():
+        """A station's first question is an audit, which must be answered blind."""
+        for card in client.post("/api/next").json["cards"]:
+            client.post(f"/api/frames/{card['key']}/label", label="animal")
+        return page.locator("#visit[data-key]").count()
+
+    wait_for(shows_the_visit)
     wait_for(lambda: list(hub_records.read_records(hub.state, "south")))
     assert at("south") == (set(), set())
 

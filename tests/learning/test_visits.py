@@ -9,7 +9,7 @@ from wildsift.learning.species.visits import DEPTH, MAX_EXAMPLES, VisitModel, pa
 
 def herd(rng, kinds):
     """Visits of one kind have a cosine near 0.85, and of two kinds near 0.3, as real ones do."""
-    centres = np.random.default_rng(0).normal(size=(10, DEPTH))
+    centres = np.random.default_rng(100).normal(size=(10, DEPTH))
     looks = 0.55 * centres[-1] + 0.75 * centres[kinds] + rng.normal(0, 0.39, (len(kinds), DEPTH))
     return unpack([pack(look[None]) for look in looks])
 

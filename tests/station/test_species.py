@@ -135,6 +135,17 @@ def test_an_unseen_species_is_asked_about(fleet):
         assert bursts[frames.find(db, "south", fleet.fox).burst] is None
 
 
+def test_a_visit_that_the_model_has_named_is_checked_once_it_wants_nothing_more(fleet):
+    name(fleet, fleet.seen, ["deer"])
+    fleet.south.restart(**{"questions.per_day": 40})
+    fleet.south.station._namer.model.pick = lambda *_: []
+    fleet.south.work()
+    assert [question.check for question in fleet.south.mail(VisitQuestion)] == ["deer"]
+    fleet.south.work(DAY / 2)
+    assert not fleet.south.mail(VisitQuestion)
+    assert fleet.south.status()["named_visits"] >= 1
+
+
 def test_examples_wait_for_a_stations_data_budget(fleet):
     name(fleet, fleet.seen, ["deer"])
     fleet.south.restart(megabytes_per_day=0.1)

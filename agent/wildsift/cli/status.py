@@ -57,6 +57,8 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
         "deleted": "Deleted",
         "unreadable": "Unreadable, kept",
         "file_times": "With only the file's time",
+        "named_visits": "Visits with a species",
+        "unknown_visits": "Visits of unknown animals",
         "backlog": "Files waiting",
         "open_questions": "Open questions",
         "bytes_today": "Bytes on the link today",

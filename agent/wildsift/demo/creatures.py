@@ -64,6 +64,7 @@ _BOAR = Species(
     (22, 61, 70),
 )
 SPECIES = (_DEER, _FOX, _BOAR)
+NAMES = {"Capreolus capreolus": "Roe deer", "Vulpes vulpes": "Red fox", "Sus scrofa": "Wild boar"}
 
 
 def draw_creature(

@@ -4,10 +4,13 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from wildsift.hub.db import species_list
+from wildsift.hub.db.store import Store
 from wildsift.hub.server import run_hub
 from wildsift.hub.settings import HubSettings
 from wildsift.media.detector import Detectors
@@ -59,6 +62,7 @@ def run_locally(
 
 
 def run_demo(state: Path | None, model: Path | None, port: int, stop: threading.Event) -> None:
+    from wildsift.demo.creatures import NAMES
     from wildsift.demo.simulator import simulate_camera
 
     with TemporaryDirectory(prefix="wildsift-demo-") as scratch:
@@ -67,6 +71,8 @@ def run_demo(state: Path | None, model: Path | None, port: int, stop: threading.
         camera.mkdir(parents=True, exist_ok=True)
         flags = {"name": "demo", "state": state, "model": model, "burst_seconds": 3}
         settings = load_settings(StationSettings, None, flags | {"cameras": [camera]})
+        with closing(Store(state)) as hub, hub.writing() as db:  # So each has its key at once.
+            species_list.add(db, NAMES, by_person=True)
         print(f"The pictures in {camera} are simulated: drawn, not taken.", flush=True)
         # It draws no people, so nobody need wait for the detector's download.
         run_locally(settings, port, stop, partial(simulate_camera, camera, stop), detectors={})

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.names import fold
-from wildsift.system.tables import Row, read_table
+from wildsift.system.tables import read_table
 
 MAX_NAME_LENGTH = 120
 _ALIASES = {
@@ -18,7 +18,7 @@ def read_species(path: Path) -> dict[str, str | None]:
     """Each species' name, with its common name if it has both."""
     species: dict[str, str | None] = {}
     owners: dict[str, tuple[str, int]] = {}
-    for row in _rows(path):
+    for row in read_table(path, ["scientific_name|common_name|species|name"], _ALIASES):
         if not (names := _names(row.cells)):
             continue
         if max(map(len, names)) > MAX_NAME_LENGTH:
@@ -35,19 +35,6 @@ def read_species(path: Path) -> dict[str, str | None]:
     if not species:
         raise WildsiftError(f"{path} names no species. Add a row for each.")
     return species
-
-
-def _rows(path: Path) -> list[Row]:
-    """The first complaint stands, since it names the usual column."""
-    errors = []
-    for column in (*_ALIASES, "species", "name"):
-        try:
-            return list(read_table(path, [column], _ALIASES))
-        except WildsiftError as error:
-            if "has no column named" not in str(error):
-                raise
-            errors.append(error)
-    raise errors[0]
 
 
 def _names(cells: dict[str, str]) -> list[str]:

@@ -23,9 +23,10 @@ MAX_EXAMPLES = 600  # Memory grows with their square.
 SUGGESTIONS = 9
 LITTLE_CHANGE = 0.03  # An answer that is expected to change less is not asked for.
 
-# The log odds that the likeliest species is right, from its output, the cosine to its nearest
-# example, and 1. `benchmarks/species.py` fits them. The cosine is what tells an unseen species.
-WEIGHTS = (3.3, 7.4, -4.9)
+# The log odds that a species is right, from: its output; the cosine to its nearest example; the
+# share of examples that are the only one of their species, which estimates how often a visit is of
+# an unseen one (Good 1953); and 1. `benchmarks/species.py` fits them.
+WEIGHTS = (2.7, 7.0, -1.2, -4.0)
 DOUBT = Odds(0.3, 0.7)  # How far a station's own examples may move those odds.
 
 
@@ -108,7 +109,8 @@ class VisitModel:
 
     def _evidence(self, outputs: Floats, cosines: Floats) -> tuple[Indices, Floats]:
         nearest = np.column_stack([cosines[:, own > 0].max(axis=1) for own in self._present.T])
-        evidence = np.stack([outputs, nearest, np.ones_like(outputs)], axis=-1)
+        unseen = (self._present.sum(axis=0) == 1).sum() / len(self._present)
+        evidence = np.stack(np.broadcast_arrays(outputs, nearest, unseen, 1.0), axis=-1)
         best = (evidence @ self._weights).argmax(axis=1)
         return best, evidence[np.arange(len(best)), best]
 

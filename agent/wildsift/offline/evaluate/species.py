@@ -34,10 +34,11 @@ class Visits(NamedTuple):
 
 
 class Guesses(NamedTuple):
-    """Each visit's likeliest species when it was held out. Both are [runs, rounds, visits]."""
+    """Each visit's likeliest species when it was held out."""
 
-    species: NDArray[Any]
-    probability: Floats
+    species: NDArray[Any]  # [runs, rounds, visits]
+    probability: Floats  # Likewise.
+    unseen: NDArray[np.bool_]  # [runs, visits]: no visit that could be asked about has its species.
 
 
 def labelled_visits(labelled: Labelled, model: Path | None) -> Visits | None:
@@ -81,8 +82,9 @@ def simulate(
     """In each run, each fold is named from answers about the others. Round r has r * ROUND."""
     rounds = -(-min(plan.queries, len(visits.species) * (FOLDS - 1) // FOLDS) // ROUND)
     shape = plan.runs, rounds + 1, len(visits.species)
+    unseen = np.zeros((plan.runs, len(visits.species)), bool)
     results = {
-        strategy: Guesses(np.zeros(shape, visits.species.dtype), np.zeros(shape))
+        strategy: Guesses(np.zeros(shape, visits.species.dtype), np.zeros(shape), unseen)
         for strategy in plan.strategies
     }
     for run in track(range(plan.runs), "Learning species"):
@@ -90,6 +92,7 @@ def simulate(
         folds = draw_folds(visits.sites, rng)
         for fold in range(FOLDS):
             held, pool = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+            unseen[run, held] = ~np.isin(visits.species[held], visits.species[pool])
             for strategy, guesses in results.items():
                 models = learn(visits, pool, strategy, rng, weights)
                 for turn, model in zip(range(1, rounds + 1), models, strict=False):

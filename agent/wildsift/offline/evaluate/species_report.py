@@ -32,17 +32,19 @@ class Step(BaseModel):
 class SpeciesFigures(BaseModel):
     visits: dict[str, int]
     held_out: str
+    unseen: float  # The % of held-out visits whose species is nowhere else, so cannot be learnt.
     learning: dict[Strategy, list[Step]]
     confusion: dict[str, dict[str, float]]  # In the end, visits by label and by the name given.
 
 
 def sum_up(visits: Visits, results: Mapping[Strategy, Guesses]) -> SpeciesFigures:
-    species, probability = next(iter(results.values()))
+    species, probability, unseen = next(iter(results.values()))
     given = np.where(probability[:, -1] >= THRESHOLD, species[:, -1], UNKNOWN)
     counts = dict(Counter(visits.species.tolist()).most_common())
     return SpeciesFigures(
         visits=counts,
         held_out="sites" if len(set(visits.sites)) >= MANY_SITES else "stretches of time",
+        unseen=100 * unseen.mean(),
         learning={strategy: list(_steps(visits, one)) for strategy, one in results.items()},
         confusion={
             label: {
@@ -76,6 +78,7 @@ def fact(figures: SpeciesFigures) -> str:
     return (
         f"Species: {len(figures.visits)}, in {sum(figures.visits.values()):,} visits of one species"
         f" each. Each of {FOLDS} groups of {figures.held_out} is named from answers about the rest."
+        f" {figures.unseen:.1f}% of the visits are then of a species that no answer can name."
     )
 
 

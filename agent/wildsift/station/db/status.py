@@ -29,6 +29,8 @@ _MORE_COUNTS = {
     " UNION SELECT n FROM open_bursts JOIN frames USING (burst))",
     "other_files": "files WHERE frame IS NULL AND camera IS NULL",
     "unacknowledged": "outbox",
+    "named_visits": "visits WHERE json_extract(naming, '$.species') NOT NULL",
+    "unknown_visits": "visits WHERE json_extract(naming, '$.species') IS NULL AND frames != '[]'",
 }
 
 
