@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from typer.testing import CliRunner
 
-from tests.formats.test_formats import CAMERA, PROJECT, SEASON, SOUND
+from tests.formats.test_formats import CAMERA, DEPLOYMENT, PROJECT, SEASON, SOUND, record
 from tests.formats.validators import read_csv
 from wildsift.cli import app
 from wildsift.core.errors import WildsiftError
@@ -98,3 +98,12 @@ def test_an_export_gives_the_season_of_its_records_and_is_corrected_only_once(tm
         again = season_of(Source(read_sightings(tmp_path / "export.csv").sightings, deployments))
         assert [c.events for c in again.cameras] == [c.events for c in direct.cameras]
         assert again.decided == direct.decided == {"model": 5, "person": 4, "nobody": 4}
+
+
+@pytest.mark.parametrize("format", ["csv", "camtrap-dp"])
+def test_a_files_date_stays_out_of_the_activity_of_an_export(report, tmp_path, format):
+    records = [record("a.jpg", 1, p_animal=0.9, time_source="file")]
+    write_export(format, records, {CAMERA: [DEPLOYMENT]}, PROJECT, tmp_path / "export")
+    tables = report(tmp_path / "export")
+    assert [row["time_guessed"] for row in tables["events"]] == ["true"]
+    assert {row["events"] for row in tables["activity"]} == {"0"}

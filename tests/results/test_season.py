@@ -104,3 +104,4 @@ def test_an_outage_is_pointed_out_and_effort_ends_with_the_last_contact():
     season = season_of(Source(sightings, deployed("a"), heard_until_s=heard))
     assert season.cameras[0].nights == 24
     assert "usual: a (10 Mar 2026 to 25 Mar 2026)" in " ".join(caveats(season))
+    assert Occasions(season).detections(season.cameras[0], "fox") == [1, 1, None, None]

@@ -60,7 +60,8 @@ def caveats(season: Season) -> Iterator[str]:
     if quiet := [f"{c.name} ({_span(period)})" for c in cameras for period in c.silences]:
         yield (
             f"Possible outages, with no record for far longer than usual: {some(quiet)}."
-            " They count as effort until you end the deployment there."
+            " They give the detection matrix no zeros, but count as effort until you end the"
+            " deployment there."
         )
 
 

@@ -105,7 +105,7 @@ def matrix_rows(
                 bars.append(
                     Bar(
                         round(100 * first / count, 2),
-                        round(100 * (after - first - 0.08) / count, 2),
+                        round(100 * (after - first) / count - min(8 / count, 0.3), 2),
                         title=f"{when}: {'detected' if found else 'not detected'}",
                         url=link(species=species, camera=camera.name, start=start, end=end)
                         if found

@@ -13,6 +13,7 @@ from wildsift.core.events import GAP_MINUTES
 from wildsift.core.sightings import UNNAMED, Decider, Sighting
 from wildsift.core.terms import Medium
 from wildsift.results.camera import CameraSeason, camera_season
+from wildsift.results.effort import Period
 
 OCCASION_DAYS = 7
 
@@ -97,7 +98,7 @@ class Occasions:
         self._season, self.length_days = season, length_days
         self._firsts = season.days[::length_days]
         self.starts = [date.fromordinal(day) for day in self._firsts]
-        self.nights = {camera.name: self._nights(camera) for camera in season.cameras}
+        self.nights = {camera.name: self._nights(camera.periods) for camera in season.cameras}
         self._effort: dict[tuple[str, ...], list[float]] = {}
 
     def events(self, species: str) -> list[int]:
@@ -118,7 +119,8 @@ class Occasions:
     def detections(self, camera: CameraSeason, species: str) -> list[int | None]:
         """1 for a detection. 0 only where the camera watched and all it saw is accounted for."""
         complete = camera.name not in self._season.incomplete
-        row = [0 if complete and nights else None for nights in self.nights[camera.name]]
+        nights = zip(self.nights[camera.name], self._nights(camera.silences), strict=True)
+        row = [0 if complete and deployed > silent + 1e-6 else None for deployed, silent in nights]
         for day in {*camera.unseen_days, *camera.days.get(UNNAMED, ())}:
             if day in self._season.days:
                 row[self._index(day)] = None
@@ -129,9 +131,9 @@ class Occasions:
     def _index(self, day: int) -> int:
         return (day - self._firsts.start) // self.length_days
 
-    def _nights(self, camera: CameraSeason) -> list[float]:
+    def _nights(self, periods: Iterable[Period]) -> list[float]:
         nights = [0.0] * len(self.starts)
-        for start, end in (period.days for period in camera.periods):
+        for start, end in (period.days for period in periods):
             for index in range(self._index(int(start)), self._index(int(end)) + 1):
                 first = self._firsts[index]
                 nights[index] += min(end, first + self.length_days) - max(start, first)

@@ -21,6 +21,8 @@ from wildsift.formats.read.dates import CURE, date_order, iso_moment, read_momen
 from wildsift.formats.read.deployments import CAMERA_COLUMNS, NOT_GIVEN, TOTAL, read_deployments
 from wildsift.system.tables import MAX_TABLE_BYTES, Row, read_table
 
+FILE_TIME_TAG = "time_source:file"  # In a Camtrap DP, on an event without a capture time.
+
 _REQUIRED = ["camera", "time", "species"]
 _ALIASES = {
     "camera": [*CAMERA_COLUMNS, "deployment_id", "site", "location"],
@@ -94,6 +96,8 @@ def _read_package(folder: Path) -> SavedRecords:
     for row in table.rows():
         of_event = row.cells.get("observationlevel") == "event"
         row.cells["camera"] = _camera_of(row.cells["camera"])
+        if FILE_TIME_TAG in row.cells.get("observationtags", ""):
+            row.cells["time_source"] = "file"
         if not of_event:
             row.cells["burst"] = row.cells.get("eventid", "")
             row.cells["frame"] = row.cells.get("mediaid", "")

@@ -15,6 +15,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.core.events import Event, EventFinder
 from wildsift.core.sightings import UNNAMED, condense, sightings_of
 from wildsift.core.words import some
+from wildsift.formats.read.sightings import FILE_TIME_TAG
 from wildsift.formats.write.dataset import Dataset, Entry
 from wildsift.formats.write.jsonfile import write_json
 from wildsift.system.folders import CLIP_TYPES
@@ -227,6 +228,7 @@ def _event_observations(dataset: Dataset, taxa: set[str]) -> Iterator[Row]:
             "count": event.individuals or 1,
             "classificationMethod": METHODS["person" if by_person else "model"],
             "classifiedBy": None if by_person else "wildsift",
+            "observationTags": FILE_TIME_TAG if event.time_guessed else None,
             "observationComments": None if event.individuals else "Not counted: at least one.",
         }
 
