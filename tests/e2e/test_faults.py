@@ -10,6 +10,8 @@ from testkit.labeller import Labeller
 from testkit.support import Mosquitto, program, wait_for, wildsift
 from wildsift.station.db.status import read_status
 
+pytestmark = pytest.mark.usefixtures("remembering")
+
 
 @pytest.fixture
 def camera(tmp_path, model_file):
