@@ -51,8 +51,11 @@ def add_transfer(store: Store, n: int, original: bool) -> None:
 
 
 def next_transfer(store: Store) -> Transfer | None:
+    """After an upgrade, an open question's pictures wait for the box that its close-up shows."""
     transfer: Transfer | None = store.row(
         "SELECT frames.*, original, sent FROM transfers JOIN frames USING (n)"
+        " WHERE original OR boxes NOTNULL OR n NOT IN (SELECT n FROM questions WHERE open)"
+        " OR NOT (embed OR burst IN (SELECT burst FROM open_bursts))"
         " ORDER BY original, transfers.rowid LIMIT 1"
     )
     return transfer
