@@ -14,6 +14,7 @@ from wildsift.core.bursts import GAP_S, group_bursts, seconds
 from wildsift.core.clips import parse_clip
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.core.terms import Light, Method, TimeSource
+from wildsift.learning.empties.layout import ODDS
 from wildsift.media.base import Original
 from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.cues import (
@@ -31,11 +32,13 @@ from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.medium import PictureMedium
 from wildsift.media.video.embedding import ClipFeatures, checksum, describe_clip, embed_clip
 from wildsift.offline.runner import Content, Runner, cache_key, time_of
+from wildsift.offline.visits import save_look
 from wildsift.system.folders import camera_of, is_clip, media_files
 from wildsift.system.progress import progress_bar
 
-_MAX_WORKERS = 8  # Beyond this, the one thread that computes cues is the limit.
+_MAX_WORKERS = 8  # Beyond this, the one thread that describes bursts is the limit.
 _AHEAD = 4  # Bursts, so that no thread waits while a burst's cues are computed.
+_MAY_BE_NAMED = -2.0  # Under these log odds, a look is not worth its room in the cache.
 
 
 class Shot(NamedTuple):
@@ -137,7 +140,7 @@ def _contents(
     embedded = _embed(runner, ([shot.path for shot in burst] for burst in bursts[done:]))
     for key, burst in zip(keys[done:], bursts[done:], strict=True):
         paths = [shot.path for shot in burst]
-        contents = _describe(next(embedded), paths, past, methods, crops)
+        contents = _describe(next(embedded), paths, past, methods, runner)
         runner.cache.put(key, contents)
         yield contents
 
@@ -200,10 +203,10 @@ def _describe(
     paths: list[Path],
     past: dict[Light, deque[PastFrame]],
     methods: Sequence[Method],
-    crops: CropEmbedder | None,
+    runner: Runner[PictureEmbedder],
 ) -> list[Content]:
     """Give a burst's frames their vectors, and add to `past` those that join the history."""
-    contents = [content for content, _ in burst]
+    contents, crops = [content for content, _ in burst], runner.embedder.crops
 
     def keep(at: int, method: Method, description: Description, features: FrameFeatures) -> None:
         contents[at].vectors[method] = description.vector.astype(np.float16)
@@ -224,6 +227,9 @@ def _describe(
                 descriptions = describe_burst(list(pictures.values()), before, method, look)
                 for at, description in zip(pictures, descriptions, strict=True):
                     keep(at, method, description, pictures[at])
+                    vector, boxes, _, crop = description
+                    if crops and crop is not None and vector[ODDS] > _MAY_BE_NAMED:
+                        save_look(runner.cache, crops, contents[at].id, boxes[0], crop)
             for at, (clip, samples, *_) in clips.items():
                 look = _look_again(crops, [(paths[at], at_s) for at_s in samples])
                 descriptions = describe_burst(list(samples.values()), before, method, look)

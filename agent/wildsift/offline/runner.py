@@ -22,6 +22,7 @@ from wildsift.media.base import Embedder
 from wildsift.media.detector import Detector
 from wildsift.media.registry import MEDIA
 from wildsift.media.times import CaptureTime
+from wildsift.models.runtime import use_cores
 from wildsift.system.database import open_database
 from wildsift.system.host import core_count
 from wildsift.system.paths import cache_folder
@@ -69,9 +70,11 @@ class Runner(Generic[Network]):
         self._pool, self._closed = ThreadPoolExecutor(self.workers), False
 
     def __enter__(self) -> Self:
+        use_cores(self.workers)  # Else the pool would wait for the caller's second looks.
         return self
 
     def __exit__(self, *_: object) -> None:
+        use_cores(1)
         self._closed = True
         self._pool.shutdown(cancel_futures=True)
         self.cache.close()

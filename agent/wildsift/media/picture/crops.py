@@ -1,5 +1,6 @@
 """The second look: DINOv2-small on a crop of the original around a box."""
 
+import hashlib
 import threading
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,7 @@ _REVISION = 1  # Counts the changes outside the model file that alter features, 
 _MARGIN = 1.35  # A crop's side, in lengths of the box's longer side.
 _SMALLEST = 0.2  # Of the frame. A smaller crop would show little but blur.
 _MAX_DETAIL = 512  # Pixels each way that a scaled decode must leave for the smallest crops.
+_REMEMBERED = 256  # Vectors, since a visit is named soon after its burst has had its looks.
 _GRID = CROP_SIDE // PATCH_SIDE
 
 
@@ -59,10 +61,19 @@ class CropEmbedder:
             )
         self.id = f"{RECIPE}-{edition}-{_REVISION}"  # Changes when its features would.
         self._path, self._local = path, threading.local()
+        self._recent: dict[tuple[bytes, Box], Floats] = {}  # Oldest first.
 
     def embed(self, data: bytes, box: Box) -> CropFeatures:
         """`data` is a picture's file. Raises UnreadableError if nothing can be seen in it."""
-        return self.run(crop(data, box))
+        features = self.run(crop(data, box))
+        recent = list(self._recent.items())[1 - _REMEMBERED :]
+        self._recent = dict([*recent, ((hashlib.sha256(data).digest(), box), features.vector)])
+        return features
+
+    def vector(self, data: bytes, box: Box) -> Floats:
+        """That of `embed`, without another pass if it was among the latest."""
+        known = self._recent.get((hashlib.sha256(data).digest(), box))
+        return self.embed(data, box).vector if known is None else known
 
     def run(self, pixels: Pixels) -> CropFeatures:
         """`pixels` are RGB, [CROP_SIDE, CROP_SIDE, 3]."""

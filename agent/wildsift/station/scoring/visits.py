@@ -113,7 +113,7 @@ class VisitNamer:
             with suppress(OSError, UnreadableError):
                 if self._crops and (boxes := boxes_of(frame)):
                     data = read_original(original_of(frame, self._folders))
-                    vectors.append(self._crops.embed(data, boxes[0]).vector)
+                    vectors.append(self._crops.vector(data, boxes[0]))
         if vectors:
             return self.embedder, pack(np.array(vectors))
         return _look_of(old) if old and best else (None, None)
