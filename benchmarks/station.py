@@ -1,48 +1,60 @@
 """The real daemon on a real Mosquitto: memory, idling, start-up, and how they grow with its past.
 
-A past of 100,000 frames would take an hour to embed. It is made by the real station from tiny
-files that stand for hillside's frames; everything that is timed then runs on real ones.
+python -m benchmarks.station [memory | past]
+
+A past of 100,000 frames would take hours to embed. It is made by the real station from tiny files
+that stand for hillside's vectors; everything that is measured then runs on the real networks.
 """
 
-import csv
 import hashlib
 import io
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import numpy as np
 import psutil
 from PIL import Image
 
 from benchmarks.shots import retimed
 from testkit.labeller import Labeller
 from testkit.people import NOBODY
+from testkit.resampled import real_bursts
 from testkit.support import WILDSIFT, Mosquitto, wait_for, wildsift
+from wildsift.core.boxes import Box
 from wildsift.core.terms import Light
+from wildsift.media.picture.crops import CropEmbedder
+from wildsift.media.picture.cues import Description
 from wildsift.media.picture.embedder import FunctionEmbedder
 from wildsift.media.picture.features import FrameFeatures
+from wildsift.models.layout import CROP_DEPTH
 from wildsift.mqtt.messages import Answer
 from wildsift.station.daemon import DOZE_AFTER_S, DOZE_S
 from wildsift.station.db.status import read_status
 from wildsift.station.db.store import Store
 from wildsift.station.ingest.media import load_embedders
+from wildsift.station.scoring.model_cache import PAUSE_S
 from wildsift.station.settings import StationSettings
 from wildsift.station.station import Station
-from wildsift.system.folders import media_files
+from wildsift.system.folders import is_clip, media_files
 from wildsift.system.settings import load_settings
 
 PASTS = (10_000, 100_000)
 LABELS = 156
 BURST = 5
 IDLE_S = 40
+SPECIES = 20
+ANSWERS = 5
 
 
 class Past:
@@ -57,22 +69,21 @@ class Past:
         flags = {"state": root / "state", "cameras": [root / "camera"], "questions.per_day": 0}
         flags |= {"name": "bench", "camera_per_subfolder": True}
         self.settings = load_settings(StationSettings, None, flags)
-        with (hillside / "labels.csv").open() as file:
-            self.truth = {hillside / row["file"]: row["label"] for row in csv.DictReader(file)}
-        self.originals = list(self.truth)
+        self.shots = [shot for burst in real_bursts(hillside) for shot in burst]
+        self.token, tiny = root / "token.jpg", io.BytesIO()
+        with Image.open(media_files(hillside)[0]) as first:
+            first.resize((16, 16)).save(tiny, "JPEG", exif=first.getexif())
+        self.token.write_bytes(tiny.getvalue())
         embedder = load_embedders(self.settings)["picture"]
-        features = [embedder.embed(path.read_bytes()) for path in self.originals]
+        blank = embedder.embed(tiny.getvalue())
 
         def embed(data: bytes) -> FrameFeatures:
             number = int(data[-6:])
             light = lights[number // BURST // cameras % len(lights)]
-            return replace(features[number % len(features)], light=light)
+            return replace(blank, light=light, width=1 + number % len(self.shots))
 
         self.embedder = FunctionEmbedder(embedder.id, embed, embedder.crops)
-        self.token, tiny = root / "token.jpg", io.BytesIO()
-        with Image.open(self.originals[0]) as first:
-            first.resize((16, 16)).save(tiny, "JPEG", exif=first.getexif())
-        self.token.write_bytes(tiny.getvalue())
+        self.embedder.embed = lambda data, earlier: embed(data)
 
     def add(self, picture: Path) -> bytes:
         number, self.frames = self.frames, self.frames + 1
@@ -82,22 +93,33 @@ class Past:
         (folder / f"{number}.jpg").write_bytes(data)
         return data
 
-    def shoot(self, count: int, real: bool) -> None:
+    def shoot(self, count: int) -> None:
         stride = min(7, PASTS[0] // self.labels)
         for number in range(self.frames, self.frames + count):
-            original = self.originals[number % len(self.originals)]
-            data = self.add(original if real else self.token)
+            data = self.add(self.token)
             if number % stride == 0 and len(self.answers) < self.labels + LABELS:
-                frame = hashlib.sha256(data).hexdigest()
-                self.answers.append(Answer(frame=frame, label=self.truth[original]))
+                frame, label = (
+                    hashlib.sha256(data).hexdigest(),
+                    self.shots[number % len(self.shots)].label,
+                )
+                species = [f"species {number // BURST % SPECIES}"] if label == "animal" else []
+                self.answers.append(Answer(frame=frame, label=label, species=species))
+
+    def describe(self, burst: list[FrameFeatures], *_: object) -> list[Description]:
+        vectors = (self.shots[frame.width - 1].vector.astype(np.float32) for frame in burst)
+        return [Description(vector, [Box(0.2, 0.2, 0.5, 0.5)], None) for vector in vectors]
 
     def grow(self, frames: int) -> None:
-        self.shoot(frames - self.frames, real=False)
-        skipped = [0.0]
-        with closing(Store(self.settings.state, "bench")) as store:
+        self.shoot(frames - self.frames)
+        skipped, rng = [0.0], np.random.default_rng(0)
+        with (
+            closing(Store(self.settings.state, "bench")) as store,
+            patch("wildsift.station.ingest.background.describe_burst", self.describe),
+            patch.object(CropEmbedder, "vector", lambda *_: rng.normal(size=CROP_DEPTH)),
+        ):
             clock, store.clock = store.clock, lambda: clock() + skipped[0]
             station = Station(self.settings, store, {"picture": self.embedder}, detectors=NOBODY)
-            for answers in ([], [], [], self.answers[: self.labels]):
+            for answers in ([], [], [], self.answers[: self.labels], []):
                 station.receive(answers)
                 skipped[0] += 20
                 while station.step():
@@ -143,11 +165,12 @@ def wait_until_scored(root: Path, frames: int) -> None:
 
 
 def command_seconds(*arguments: object) -> float:
+    """Of processor time."""
     times = []
     for _ in range(7):
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])
         wildsift(*arguments, check=True)
-        times.append(time.perf_counter() - start)
+        times.append(sum(os.times()[2:4]) - start)
     return statistics.median(times)
 
 
@@ -172,35 +195,33 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
         figures["idle with timed scans, % of a core"] = 100 * (
             idle + scan / past.settings.scan_seconds
         )
-        past.shoot(BURST, real=True)
-        wait_until_scored(root, past.frames)
-        before = rest(station)
-        past.shoot(600, real=True)
-        wait_until_scored(root, past.frames)
-        figures["a frame, processor ms"] = (rest(station) - before) / 600 * 1000
-        waits, costs = [], []
-        for _ in range(3):
+        waits, before = [], cpu(station)
+        for _ in range(ANSWERS):
             hub.read()
-            start, before = time.perf_counter(), cpu(station)
+            start = time.perf_counter()
             hub.send("label", past.answers.pop().payload)
             hub.next("model")
             waits.append(time.perf_counter() - start)
-            costs.append(rest(station) - before)
+            time.sleep(2)
         figures["label to updated model, ms"] = 1000 * statistics.median(waits)
-        figures["label to all scored again, processor s"] = statistics.median(costs)
+        figures["each label of a sitting, processor s"] = (cpu(station) - before) / ANSWERS
+        before = cpu(station)
+        time.sleep(PAUSE_S + DOZE_S)
+        figures["scoring the rest after it, processor s"] = rest(station) - before
         figures["peak resident, MB"] = peak_megabytes(station)
     figures["station.db, MB"] = (root / "state/station.db").stat().st_size / 1e6
     figures["wildsift status, ms"] = 1000 * command_seconds("status", "--state", root / "state")
     return figures
 
 
-def four_cameras(root: Path, data: Path, broker: Mosquitto, labels: int) -> float:
-    """Peak memory of eight trained models with full-size frames, every question answered."""
+def four_cameras(root: Path, data: Path, broker: Mosquitto, labels: int) -> str:
+    """Eight trained models, species and people, with full-size frames and questions answered."""
     past = Past(root, data / "hillside", labels, 4, ("color", "gray"))
     past.grow(PASTS[0])
-    for original in 12 * (media_files(data / "rainforest") + media_files(data / "cameras")):
-        past.add(original)
-    with closing(Labeller(broker, "bench")) as hub, daemon(root, broker, questions=60) as station:
+    for original in media_files(data / "rainforest") + media_files(data / "cameras"):
+        if not is_clip(original.name):
+            past.add(original)
+    with closing(Labeller(broker, "bench")) as hub, daemon(root, broker, questions=8) as station:
         hub.next("health", lambda health: health["online"])
         wait_until_scored(root, past.frames)
         while messages := hub.read(wait=10):
@@ -208,28 +229,38 @@ def four_cameras(root: Path, data: Path, broker: Mosquitto, labels: int) -> floa
                 label = "animal" if int(Path(question["file"]).stem) // BURST % 2 else "empty"
                 hub.send("label", {"frame": question["frame"], "label": label})
         assert len(read_status(root / "state")["models"]) == 8
-        return peak_megabytes(station)
+        rest(station)
+        time.sleep(DOZE_AFTER_S)
+        resting = station.memory_info().rss / 1e6
+        return f"{resting:.0f} MB at rest, {peak_megabytes(station):.0f} MB at its peak"
+
+
+def memory(scratch: Path, data: Path, broker: Mosquitto) -> None:
+    for labels in (8 * LABELS, PASTS[0]):
+        sizes = four_cameras(scratch / str(labels), data, broker, labels)
+        print(f"four cameras in both lights, {labels:,} labels: {sizes}", flush=True)
+
+
+def past(scratch: Path, data: Path, broker: Mosquitto) -> None:
+    print(f"wildsift --help: {1000 * command_seconds('--help'):.0f} ms")
+    growing = Past(scratch, data / "hillside", LABELS, 1, ("color",))
+    for frames in PASTS:
+        growing.grow(frames)
+        os.sync()
+        print(f"With {frames:,} frames in its past:")
+        for title, figure in measure(growing, broker).items():
+            print(f"  {title:42}{figure:9.2f}", flush=True)
 
 
 def main() -> None:
-    data = Path(os.environ["WILDSIFT_DATA"])
-    print(f"wildsift --help: {1000 * command_seconds('--help'):.0f} ms")
     with tempfile.TemporaryDirectory() as scratch:
         broker = Mosquitto(Path(scratch)).start()
         try:
-            for labels in (8 * LABELS, PASTS[0]):
-                peak = four_cameras(Path(scratch, str(labels)), data, broker, labels)
-                print(f"four cameras in both lights, {labels:,} labels: {peak:.0f} MB", flush=True)
-            past, columns = Past(Path(scratch), data / "hillside", LABELS, 1, ("color",)), []
-            for frames in PASTS:
-                past.grow(frames)
-                os.sync()
-                columns.append(measure(past, broker))
+            for part in memory, past:
+                if part.__name__ in sys.argv or not sys.argv[1:]:
+                    part(Path(scratch), Path(os.environ["WILDSIFT_DATA"]), broker)
         finally:
             broker.stop()
-    print(f"{'frames in its past':42}", *(f"{frames:9,}" for frames in PASTS))
-    for title in columns[0]:
-        print(f"{title:42}", *(f"{column[title]:9.2f}" for column in columns))
 
 
 if __name__ == "__main__":
