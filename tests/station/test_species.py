@@ -146,6 +146,20 @@ def test_a_visit_that_the_model_has_named_is_checked_once_it_wants_nothing_more(
     assert fleet.south.status()["named_visits"] >= 1
 
 
+def test_second_looks_wait_for_the_end_of_a_long_backlog(tmp_path, embedder, monkeypatch):
+    station = rig(tmp_path, embedder, "north")
+    with monkeypatch.context() as patch:
+        patch.setattr("wildsift.station.db.visits.files_wait", lambda *_: True)
+        patch.setattr(
+            namer := station.station._namer, "work", lambda _: type(namer).work(namer, True)
+        )
+        show(station, DEER[0])
+    assert station.store.row("SELECT vector FROM visits").vector is None
+    station.restart()
+    station.work()
+    assert station.store.row("SELECT vector FROM visits").vector
+
+
 def test_examples_wait_for_a_stations_data_budget(fleet):
     name(fleet, fleet.seen, ["deer"])
     fleet.south.restart(megabytes_per_day=0.1)

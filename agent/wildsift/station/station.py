@@ -124,7 +124,7 @@ class Station:
             busy |= not backlog and self._previews.save_preview()
             busy |= settle_bursts(store, discard.keep_whole_bursts)
             busy |= not backlog and self._screening.screen(SLICE_S)
-            busy |= self._namer.work()
+            busy |= self._namer.work(backlog)
             busy |= not backlog and self._species_questions.ask(self._questions_per_day)
             self._examples.ask()
         if self._labels:  # As late as can be before anything is deleted.

@@ -74,6 +74,10 @@ def any_due(store: Store) -> bool:
     return bool(store.row(query))
 
 
+def files_wait(store: Store, more_than: int) -> bool:
+    return bool(store.row("SELECT 1 FROM files WHERE due IS NOT NULL LIMIT 1 OFFSET ?", more_than))
+
+
 def look_again(store: Store, embedder: str) -> None:
     """At those that another second look has seen, or none."""
     store.write(

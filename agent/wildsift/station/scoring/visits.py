@@ -24,6 +24,7 @@ from wildsift.station.ingest.frames import original_of
 
 _SLICE_S = 0.5
 _CHUNK = 500
+_LONG_BACKLOG = 30  # Files.
 _NEWEST = 2**62
 
 
@@ -41,9 +42,6 @@ class VisitNamer:
         self.has_news = True  # Since questions were last chosen.
         self._model: VisitModel | None = None
         self._below: int | None = _NEWEST  # Visits before this burst may have an older name.
-        if self.embedder and store.recall("visit embedder") != self.embedder:
-            visits.look_again(store, self.embedder)
-            store.remember("visit embedder", self.embedder)
 
     @property
     def model(self) -> VisitModel:
@@ -61,11 +59,18 @@ class VisitNamer:
     def relearn(self) -> None:
         self._model, self._below, self.has_news = None, _NEWEST, True
 
-    def work(self) -> bool:
+    def work(self, backlog: bool) -> bool:
         """A slice of the bursts that have changed, or else of those with an older name."""
+        # Second looks would hold up the sifting of a whole card, so they are made up for after it.
+        looks = not (backlog and visits.files_wait(self._store, _LONG_BACKLOG))
+        if not looks:
+            self._store.forget("visit embedder")
+        elif self.embedder and self._store.recall("visit embedder") != self.embedder:
+            visits.look_again(self._store, self.embedder)
+            self._store.remember("visit embedder", self.embedder)
         deadline, seen = time.monotonic() + _SLICE_S, []
         while time.monotonic() < deadline and (burst := visits.take_due(self._store)) is not None:
-            self._review(burst)
+            self._review(burst, looks)
             seen.append(burst)
         if seen:
             self.has_news = True
@@ -77,7 +82,7 @@ class VisitNamer:
             return bool(chunk)
         return bool(seen)
 
-    def _review(self, burst: int) -> None:
+    def _review(self, burst: int, looks: bool) -> None:
         store, old = self._store, visits.find(self._store, burst)
         members = visits.members(store, burst)
         records = [as_record(store.db, frame) for frame in members]
@@ -86,7 +91,7 @@ class VisitNamer:
         for record in records:
             record.naming = naming
         best = [members[index] for index in animal_frames(records)[:FRAMES_A_VISIT]]
-        numbers, look = [frame.n for frame in best], self._look(best, old)
+        numbers, look = [frame.n for frame in best], self._look(best, old, looks)
         before = visits.naming_of(old) if old else Naming()
         if look[1] and "person" not in (naming.named_by, before.named_by):
             naming.species = before.species  # Until the model has seen it again.
@@ -103,13 +108,15 @@ class VisitNamer:
         if naming != before or naming.named_by == "person":
             visits.report(store, burst)
 
-    def _look(self, best: Sequence[Frame], old: Visit | None) -> tuple[str | None, str | None]:
-        """The embedder and the packed vector. Where the files have gone, those from before."""
+    def _look(
+        self, best: Sequence[Frame], old: Visit | None, looks: bool
+    ) -> tuple[str | None, str | None]:
+        """The embedder and the packed vector. Without a new look, those from before."""
         same_frames = old and visits.frames_of(old) == [frame.n for frame in best]
         if old and same_frames and old.embedder == self.embedder:
             return _look_of(old)
         vectors: list[Floats] = []
-        for frame in best:
+        for frame in best if looks else ():
             with suppress(OSError, UnreadableError):
                 if self._crops and (boxes := boxes_of(frame)):
                     data = read_original(original_of(frame, self._folders))
