@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from wildsift.models.cache import PICTURE_MODELS, ensure_model
-from wildsift.models.runtime import Model, use_cores
+from wildsift.models.runtime import Model, unload_models, use_cores
 
 
 def run(model):
@@ -34,6 +34,22 @@ def test_more_cores_give_the_same_result_and_are_given_back(name):
         use_cores(1)
     assert model.interpreter
     assert not helpers & threads()
+
+
+def test_a_large_model_and_the_others_make_room_for_each_other(model_file):
+    first, second, large = Model(model_file), Model(model_file), Model(model_file, large=True)
+
+    def loaded():
+        return [model for model in (first, second, large) if model._interpreter]
+
+    assert first.interpreter is not second.interpreter
+    assert loaded() == [first, second]
+    assert large.interpreter
+    assert loaded() == [large]
+    assert first.interpreter
+    assert loaded() == [first]
+    unload_models()
+    assert not loaded()
 
 
 def test_cores_are_allowed_thread_by_thread(model_file):

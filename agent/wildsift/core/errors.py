@@ -7,3 +7,7 @@ class WildsiftError(Exception):
 
 class UnreadableError(WildsiftError):
     """A picture or recording cannot be decoded, or is past a stated limit."""
+
+
+class ModelFileError(WildsiftError):
+    """A model cannot be loaded, which is no fault of the frame that needed it."""

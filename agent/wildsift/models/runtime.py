@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
-from wildsift.core.errors import WildsiftError
+from wildsift.core.errors import ModelFileError
 
 try:
     from ai_edge_litert.interpreter import Interpreter
@@ -22,32 +23,47 @@ _GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
 _redirecting = threading.Lock()
 
 
-class _Allowance(threading.local):
-    cores = 1
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.cores = 1
+        self.models: WeakSet[Model] = WeakSet()  # Those that it has loaded.
 
 
-_allowance = _Allowance()
+_thread = _Thread()
 
 
 def use_cores(count: int) -> None:
     """For each Model that this thread runs from now on. Its results stay the same."""
-    _allowance.cores = count
+    _thread.cores = count
+
+
+def unload_models() -> None:
+    """Those of this thread. Loading one again takes less time than a pass through it."""
+    for model in _thread.models:
+        model.unload()
 
 
 class Model:
-    """A model file that is loaded at first use, and again after `use_cores` changes the count."""
+    """A model file that is loaded whenever it is needed, with the cores that its thread may use."""
 
-    def __init__(self, path: Path, content: bytes | None = None) -> None:
-        self._path, self._content = path, content
+    def __init__(self, path: Path, content: bytes | None = None, large: bool = False) -> None:
+        """A `large` one is never in memory beside another model of the same thread."""
+        self._path, self._content, self._large = path, content, large
         self._interpreter: Any = None
         self._cores = 0
 
     @property
     def interpreter(self) -> Any:
-        if self._cores != _allowance.cores:
+        if self._cores != _thread.cores:
             self.unload()
-            self._interpreter = open_interpreter(self._path, self._content, _allowance.cores)
-            self._cores = _allowance.cores
+            if not (self._content or self._path.is_file()):
+                raise ModelFileError(f"The model file {self._path} is gone. Start wildsift again.")
+            for model in _thread.models:
+                if model._large or self._large:
+                    model.unload()
+            _thread.models.add(self)
+            self._interpreter = open_interpreter(self._path, self._content, _thread.cores)
+            self._cores = _thread.cores
         return self._interpreter
 
     def unload(self) -> None:
@@ -64,7 +80,7 @@ def open_interpreter(path: Path, content: bytes | None = None, cores: int = 1) -
         with _without_greeting():
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:
-        raise WildsiftError(
+        raise ModelFileError(
             f"The model file {path} is damaged or is not a .tflite model. "
             "Replace it with the file that `wildsift model fetch` makes."
         ) from error

@@ -12,7 +12,7 @@ from functools import partial
 
 from wildsift.core.errors import WildsiftError
 from wildsift.media.detector import Detectors
-from wildsift.models.runtime import use_cores
+from wildsift.models.runtime import unload_models, use_cores
 from wildsift.station.db.lock import lock_state
 from wildsift.station.db.reserve import keep_reserve, open_with_room, spend_reserve
 from wildsift.station.db.schema import FILE
@@ -103,7 +103,9 @@ def _work(
                 changes, doze_at = store.changes, time.monotonic() + DOZE_AFTER_S
             if not busy:
                 _log_moves(store.moved)
-                wake.wait(IDLE_S if time.monotonic() < doze_at else DOZE_S)
+                if dozing := time.monotonic() >= doze_at:
+                    unload_models()
+                wake.wait(DOZE_S if dozing else IDLE_S)
                 idle_at = time.monotonic()
 
 

@@ -45,7 +45,7 @@ class PersonDetector(Detector):
 
     def prepare(self) -> None:
         try:
-            self._network = Model(companion_model(RECIPE, self._model))
+            self._network = Model(companion_model(RECIPE, self._model), large=True)
         except (WildsiftError, OSError) as error:
             raise DetectorError(f"The person detector is missing. {error}") from error
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from wildsift.core.bursts import seconds
+from wildsift.core.errors import ModelFileError
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.times import CaptureTime
 from wildsift.media.video.embedding import ClipFeatures, checksum, embed_clip
@@ -61,7 +62,7 @@ class Clips:
     def _embed(self, path: Path) -> Generator[None, None, ClipFeatures | Exception]:
         try:
             return (yield from embed_clip(path, self._embedder.embed))
-        except OSError:  # The drive's fault, so the clip is tried again.
+        except (OSError, ModelFileError):  # Not the clip's fault, so it is tried again.
             raise
         except Exception as error:  # Whatever a decoder makes of a bad file, the clip is kept.
             return error

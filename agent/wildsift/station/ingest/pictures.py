@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from wildsift.core.bursts import MAX_FRAMES, MAX_RATE, group_bursts
 from wildsift.core.clips import parse_clip
-from wildsift.core.errors import UnreadableError
+from wildsift.core.errors import ModelFileError, UnreadableError
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
@@ -132,6 +132,8 @@ class Pictures:
     def _embed(self, data: bytes, earlier: Sequence[FrameFeatures]) -> FrameFeatures | Exception:
         try:
             return self._embedder.embed(data, earlier)
+        except ModelFileError:
+            raise
         except Exception as error:  # Whatever a decoder makes of a bad file, the frame is kept.
             return error
 
