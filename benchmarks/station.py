@@ -9,6 +9,7 @@ that stand for hillside's vectors; everything that is measured then runs on the 
 import hashlib
 import io
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -27,6 +28,7 @@ import psutil
 from PIL import Image
 
 from benchmarks.shots import retimed
+from testkit.birdnet import birdnet_file
 from testkit.labeller import Labeller
 from testkit.people import NOBODY
 from testkit.resampled import real_bursts
@@ -130,7 +132,10 @@ class Past:
 def daemon(root: Path, broker: Mosquitto, questions: int) -> Iterator[psutil.Process]:
     flags = "--broker", broker.url, "--name", "bench", "--state", root / "state"
     environment = os.environ | {"WILDSIFT_QUESTIONS_PER_DAY": str(questions)}
-    command = [*WILDSIFT, "station", root / "camera", "--camera-per-subfolder", *flags]
+    folders = [root / "camera", *root.glob("recorder")]
+    if len(folders) > 1:
+        environment["WILDSIFT_SOUND_MODEL"] = str(birdnet_file())
+    command = [*WILDSIFT, "station", *folders, "--camera-per-subfolder", *flags]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:
             yield psutil.Process(process.pid)
@@ -159,7 +164,7 @@ def wait_until_scored(root: Path, frames: int) -> None:
     def done() -> bool:
         time.sleep(1)
         status = read_status(root / "state")
-        return bool(status["frames"] == frames and not status["unjudged"])
+        return bool(status["frames"] >= frames and not status["unjudged"])
 
     wait_for(done, timeout=900)
 
@@ -214,31 +219,33 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
     return figures
 
 
-def four_cameras(root: Path, data: Path, broker: Mosquitto, labels: int) -> str:
-    """Eight trained models, species and people, with full-size frames and questions answered."""
-    past = Past(root, data / "hillside", labels, 4, ("color", "gray"))
-    past.grow(PASTS[0])
-    for original in media_files(data / "rainforest") + media_files(data / "cameras"):
+def footprint(past: Past, data: Path, broker: Mosquitto) -> str:
+    """With new full-size frames of many makes, and every question answered."""
+    for original in media_files(data / "rainforest")[:12] + media_files(data / "cameras"):
         if not is_clip(original.name):
             past.add(original)
-    with closing(Labeller(broker, "bench")) as hub, daemon(root, broker, questions=8) as station:
+    root = past.root
+    with closing(Labeller(broker, "bench")) as hub, daemon(root, broker, questions=4) as station:
         hub.next("health", lambda health: health["online"])
         wait_until_scored(root, past.frames)
-        while messages := hub.read(wait=10):
+        while rest(station) and (messages := hub.read(wait=10)):
             for question in (message for subject, message in messages if subject == "query"):
-                label = "animal" if int(Path(question["file"]).stem) // BURST % 2 else "empty"
-                hub.send("label", {"frame": question["frame"], "label": label})
-        assert len(read_status(root / "state")["models"]) == 8
-        rest(station)
-        time.sleep(DOZE_AFTER_S)
+                hub.send("label", {"frame": question["frame"], "label": "empty"})
+        assert len(read_status(root / "state")["models"]) >= 8
         resting = station.memory_info().rss / 1e6
         return f"{resting:.0f} MB at rest, {peak_megabytes(station):.0f} MB at its peak"
 
 
 def memory(scratch: Path, data: Path, broker: Mosquitto) -> None:
+    """Four cameras in both lights make eight models, beside that of species."""
     for labels in (8 * LABELS, PASTS[0]):
-        sizes = four_cameras(scratch / str(labels), data, broker, labels)
-        print(f"four cameras in both lights, {labels:,} labels: {sizes}", flush=True)
+        four = Past(scratch / str(labels), data / "hillside", labels, 4, ("color", "gray"))
+        four.grow(PASTS[0])
+        print(f"Four cameras, {labels:,} labels: {footprint(four, data, broker)}", flush=True)
+        (four.root / "recorder").mkdir()
+        for recording in media_files(data / "birds/audio", "sound")[:20]:
+            shutil.copy(recording, four.root / "recorder")
+        print(f"  and a recorder: {footprint(four, data, broker)}", flush=True)
 
 
 def past(scratch: Path, data: Path, broker: Mosquitto) -> None:
