@@ -1,25 +1,22 @@
-"""What a station saves and loses over ten seeds, and whether its audits tell the truth.
+"""What a station saves and loses, and whether its audits tell the truth.
 
-Needs WILDSIFT_DATA. A TMPDIR in memory, such as /dev/shm, makes it several times quicker.
+    python -m benchmarks.discarding [SEEDS [hillside] [wrong] [rare] [lone]]
+
+It replays the vectors that `benchmarks.prior` leaves, each from a prior that had not seen its
+stretch of hillside. A TMPDIR in memory, such as /dev/shm, makes it several times quicker.
 """
 
-import os
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from testkit.resampled import rare_animals, real_bursts, replay_vectors
-from wildsift.media.picture.embedder import PictureEmbedder
-from wildsift.offline.replay.arrivals import read_arrivals, remembering
+from benchmarks.prior_data import load_held_out
+from testkit.resampled import rare_animals, replay_vectors
 from wildsift.offline.replay.outcome import Outcome, describe
-from wildsift.offline.replay.season import Habits, replay
-from wildsift.station.ingest.media import load_embedders
-from wildsift.station.settings import StationSettings
+from wildsift.offline.replay.season import Habits
 
-SEEDS = 10
-HILLSIDE_FRAMES_A_DAY = 12
+HILLSIDE_BURSTS_A_DAY, FRAMES_A_BURST = 1.5, 5
 
 
 def audited(outcomes: Sequence[Outcome]) -> str:
@@ -36,36 +33,26 @@ def audited(outcomes: Sequence[Outcome]) -> str:
     )
 
 
-def measure(folder: Path, embedder: PictureEmbedder, wanted: Sequence[str]) -> None:
-    settings = StationSettings(cameras=[folder])
-    arrivals = read_arrivals(folder / "labels.csv", None, settings)
-
-    def season(seed: int, wrong: float = 0) -> Outcome:
-        return replay(arrivals, settings, embedder, Habits(wrong=wrong), seed)
+def main() -> None:
+    seeds, *wanted = sys.argv[1:] or ["3"]
+    bursts, a_day = load_held_out("bursts"), HILLSIDE_BURSTS_A_DAY
 
     def rare(seed: int) -> Outcome:
-        bursts = rare_animals(real_bursts(folder), 1500, np.random.default_rng(seed))
-        return replay_vectors(bursts, 50, Habits(), seed)
+        camera = rare_animals(bursts, 600, np.random.default_rng(seed))
+        return replay_vectors(camera, 50, Habits(), seed)
 
     def lone(seed: int) -> Outcome:
-        return replay_vectors(real_bursts(folder, gap=0), HILLSIDE_FRAMES_A_DAY, Habits(), seed)
+        return replay_vectors(load_held_out("lone"), a_day * FRAMES_A_BURST, Habits(), seed)
 
     cameras: dict[str, Callable[[int], Outcome]] = {
-        "hillside": season,
-        "wrong": lambda seed: season(seed, wrong=0.03),
+        "hillside": lambda seed: replay_vectors(bursts, a_day, Habits(), seed),
+        "wrong": lambda seed: replay_vectors(bursts, a_day, Habits(wrong=0.03), seed),
         "rare": rare,
         "lone": lone,
     }
     for name in wanted or cameras:
-        outcomes = [cameras[name](seed) for seed in range(SEEDS)]
+        outcomes = [cameras[name](seed) for seed in range(int(seeds))]
         print(f"\n{name}", *describe(outcomes), audited(outcomes), sep="\n", flush=True)
-
-
-def main() -> None:
-    folder = Path(os.environ["WILDSIFT_DATA"], "hillside")
-    real_eye = load_embedders(StationSettings(cameras=[folder]))["picture"]
-    with remembering(real_eye) as embedder:
-        measure(folder, embedder, sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -5,17 +5,17 @@ would make every empty frame match its own copy in the camera's past.
 """
 
 import io
-import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from wildsift.core.bursts import GAP_S
 from wildsift.core.terms import DAY, Label, Method
@@ -62,28 +62,33 @@ def rare_animals(bursts: Sequence[Burst], count: int, rng: np.random.Generator) 
     return camera
 
 
+def _stand_in(seconds: float, number: int) -> bytes:
+    """With a capture time, since a file's own time makes no bursts."""
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.DateTime] = f"{datetime.fromtimestamp(seconds, UTC):%Y:%m:%d %H:%M:%S}"
+    Image.new("RGB", (64, 64), "green").save(file, "JPEG", exif=exif)
+    return file.getvalue() + number.to_bytes(4)
+
+
 def replay_vectors(
     bursts: Sequence[Burst], a_day: float, habits: Habits, seed: int, method: Method = "default"
 ) -> Outcome:
     """Each frame is a small stand-in picture whose last four bytes number its vector."""
     shots: list[Shot] = []
-    picture = io.BytesIO()
-    Image.new("RGB", (64, 64), "green").save(picture, "JPEG")
     with tempfile.TemporaryDirectory() as scratch:
         arrivals = []
         for number, burst in enumerate(bursts):
             seconds, files = _START_S + number * DAY / a_day, []
             for second, shot in enumerate(burst):
                 file = Path(scratch, f"{len(shots)}.jpg")
-                file.write_bytes(picture.getvalue() + len(shots).to_bytes(4))
-                os.utime(file, (seconds + second,) * 2)
+                file.write_bytes(_stand_in(seconds + second, len(shots)))
                 files.append((file, shot.label))
                 shots.append(shot)
             arrivals.append(Arrival(seconds, "camera", files))
 
         settings = StationSettings(cameras=[Path(scratch)], method=method)
         embedder = load_embedders(settings)["picture"]
-        blank = embedder.embed(picture.getvalue())
+        blank = embedder.embed(_stand_in(_START_S, 0))
 
         def embed(data: bytes) -> FrameFeatures:
             return replace(blank, light="color", flaw=None, width=int.from_bytes(data[-4:]))

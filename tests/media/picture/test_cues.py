@@ -77,14 +77,14 @@ def test_a_motionless_animal_is_never_judged_empty(rows, embedded, retake, size)
         assert min(seen.score for seen in resting) >= -0.01
 
 
-def test_what_stays_for_good_becomes_scenery(rows, embedded, retake):
+def test_what_stays_for_good_is_in_the_end_judged_by_its_looks_alone(rows, embedded, retake):
     past = []
     watch(chunks(embedded[:50], 5), past)
     shots = retake(Image.open(rows[70].file), 4)
     vectors = watch([[shots[turn % 4]] for turn in range(MAX_REST + 5)], past)
 
-    assert (vectors[:MAX_REST, layout.STILL_ODDS] > 0).all()
-    assert vectors[-1, layout.STILL_ODDS] < -1
+    assert (vectors[:MAX_REST, layout.STILL_ODDS] > 3).all()
+    assert vectors[-1, layout.STILL_ODDS] < 1
 
 
 def test_an_animal_that_has_left_is_not_carried_over(rows, embedded):

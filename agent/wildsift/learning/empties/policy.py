@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.finding import LIKELY
 from wildsift.core.terms import TARGETS, Label, Method, Strategy
 from wildsift.learning import strategies
 from wildsift.learning.empties.classifier import Classifier
 from wildsift.learning.empties.evidence import Evidence, Slips, find_slips
 from wildsift.learning.empties.familiarity import REACH, KnownScenes
-from wildsift.learning.empties.layout import ODDS
+from wildsift.learning.empties.layout import ODDS, VIEW
 from wildsift.learning.empties.threshold import (
     ANIMAL_BURSTS_TO_DELETE,
     MIN_ANIMAL_BURSTS,
@@ -28,7 +29,9 @@ from wildsift.learning.strategies import Picks
 
 RECENT = 500  # How many of the newest vectors describe the camera.
 MAX_LABELS_A_CLASS = 400
-LEAST_CHANGE = 0.01  # The EMOC under which an answer is not worth a person's time.
+# The EMOC under which an answer is not worth a person's time. The prior needs few labels.
+LEAST_CHANGE: dict[Method, float] = {"default": 0.03, "paper": 0.01}
+_BURSTS_A_VIEW = 10  # Until so many are labelled, a view's most doubtful frames are asked about.
 _SOUGHT = 0.9  # The priority of a question whose answer is needed before discarding.
 _MAX_SOUGHT_BURSTS = 100  # Else on a footpath the search for animals would find people forever.
 _CHUNK = 1000
@@ -108,6 +111,12 @@ class DiscardPolicy:
         odds = suspicious_odds(empties[:, ODDS], recent[:, ODDS])
         self._suspicious_odds = np.inf if method == "paper" else odds
         self._labelled_bursts = bursts
+        self._new_view: tuple[float, int] | None = None  # With how many bursts it is short.
+        if method != "paper" and len(recent):
+            views, counts = np.unique(recent[-MAX_FRAMES:, VIEW], return_counts=True)
+            view = float(views[counts.argmax()])
+            short = _BURSTS_A_VIEW - len(set(bursts[vectors[:, VIEW] == view]))
+            self._new_view = (view, short) if short > 0 else None
         self._empty_bursts = np.unique(empty_bursts)
         self._full_bursts = np.unique(bursts[targets > 0])
         self._animals_short = ANIMAL_BURSTS_TO_DELETE - len(np.setdiff1d(self._full_bursts, people))
@@ -147,8 +156,18 @@ class DiscardPolicy:
         sought: list[int] = []
         if len(self._empty_bursts) < MIN_EMPTY_BURSTS:
             sought += emptiest[:1].tolist()
-        elif (strange := self._scenes.commonest_unknown(pool[emptiest])) is not None:
-            sought.append(int(emptiest[strange]))
+        else:
+            strange = self._scenes.commonest_unknown(
+                pool[emptiest], self.plainly_empty(pool[emptiest])
+            )
+            sought += [] if strange is None else [int(emptiest[strange])]
+        if self._new_view and self.status.discarding and not sought:
+            view, short = self._new_view
+            unasked = (pool[:, VIEW] == view) & ~np.isin(bursts, self._labelled_bursts)
+            doubtful = (scores > self._threshold) | (pool[:, ODDS] > self._suspicious_odds)
+            sought += lowest_of_each_burst(-scores, bursts, unasked & doubtful & (scores < 0))[
+                :short
+            ].tolist()
         if self._animals_short > 0 and len(self._full_bursts) < _MAX_SOUGHT_BURSTS:
             likely = (scores > 0) & ~np.isin(bursts, self._labelled_bursts)
             sought += lowest_of_each_burst(-scores, bursts, likely)[: (count + 1) // 2].tolist()
@@ -165,10 +184,11 @@ class DiscardPolicy:
         """Fewer than `count`, then none, once answers would barely change the model."""
         indices, changes = self._classifier.pick(pool, count, pending)
         self._classifier.rest()
+        least = LEAST_CHANGE[self._method]
         worthwhile = [
-            (index, change / (change + LEAST_CHANGE))
+            (index, change / (change + least))
             for index, change in zip(indices.tolist(), changes.tolist(), strict=True)
-            if change >= LEAST_CHANGE
+            if change >= least
         ]
         known = np.concatenate([self._classifier.labelled, pending])
         candidates = strategies.Pool(
@@ -182,7 +202,7 @@ class DiscardPolicy:
         doubts = {
             Opinion.UNTRAINED: np.full(len(scores), not self.status.discarding),
             Opinion.ANIMAL: chances > LIKELY,
-            Opinion.UNFAMILIAR: ~self._scenes.include(vectors),
+            Opinion.UNFAMILIAR: ~self._scenes.include(vectors, self.plainly_empty(vectors)),
             Opinion.DOUBTFUL: ~surely_empty,
         }
         for frame, score in enumerate(scores.tolist()):

@@ -5,6 +5,7 @@ Cues take no labels, so a vector is computed once and a corrected label gives th
 
 import hashlib
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -62,6 +63,7 @@ class _Estimate(NamedTuple):
 
     odds: Floats
     still_odds: Floats
+    still_heat: Floats  # The still odds of each cell.
     boxes: list[list[Box]]
     looked: Floats
     crops: dict[int, Floats]
@@ -119,11 +121,12 @@ def _describe(compared: Comparison, estimate: _Estimate) -> list[Description]:
     new_view = zlib.crc32(compared.burst[emptiest].pooled.tobytes()) % _VIEWS
     descriptions = []
     for frame, vector in enumerate(vectors):
-        spot = _spot(fine, frame, float(estimate.still_odds[frame]), ages, states)
+        spot = _spot(fine, frame, estimate, ages, states)
         view = _view(fine, frame, ages, states, new_view)
         vector[layout.STILL_ODDS], vector[layout.VIEW] = spot.odds, view
         motion = [cue.motion[frame] for cue in compared.within]
-        state = SceneState(view, spot if spot.odds > 0 else None, motion)
+        # With no past, nothing is known to be new, so it takes more to be carried over.
+        state = SceneState(view, spot if spot.odds > (0 if ages else 1) else None, motion)
         kept = state.to_bytes() if frame == emptiest else None
         crop = estimate.crops.get(frame)
         descriptions.append(Description(vector, estimate.boxes[frame], kept, crop))
@@ -141,12 +144,15 @@ def _estimate(compared: Comparison, second_look: SecondLook, prior: Prior) -> _E
     still_odds = log_odds(prior.first_look[alone], still_cues)
     boxes = [find_boxes(cells) for cells in heat]
 
-    # Quiet frames show the same picture, so they share one look, at what might be resting there.
-    quiet = np.flatnonzero(odds < _QUIET)
     looks = [([at], at, boxes[at][0]) for at in range(len(odds)) if _QUIET <= odds[at] < _SURE]
-    if len(quiet):
-        likeliest = int(quiet[still_odds[quiet].argmax()])
-        looks.append((quiet.tolist(), likeliest, find_boxes(still_heat[likeliest])[0]))
+    # Quiet frames that show the same picture share one look, at what might be resting there.
+    alike = defaultdict(list)
+    for at in np.flatnonzero(odds < _QUIET).tolist():
+        alike[compared.burst[at].pooled.tobytes()].append(at)
+    for quiet in alike.values():
+        likeliest = quiet[still_odds[quiet].argmax()]
+        box, *_ = find_boxes(still_heat[likeliest]) if len(quiet) > 1 else boxes[likeliest]
+        looks.append((quiet, likeliest, box))
     looked, crops = np.zeros(len(odds), np.float32), {}
     for sharing, frame, box in looks:
         if crop := second_look(frame, box):
@@ -156,7 +162,7 @@ def _estimate(compared: Comparison, second_look: SecondLook, prior: Prior) -> _E
             looked[sharing] = 1
             if box == boxes[frame][0]:
                 crops[frame] = crop.vector
-    return _Estimate(odds, still_odds, boxes, looked, crops)
+    return _Estimate(odds, still_odds, still_heat, boxes, looked, crops)
 
 
 def _vectors(compared: Comparison) -> Floats:
@@ -179,13 +185,14 @@ def _vectors(compared: Comparison) -> Floats:
 
 
 def _spot(
-    cue: SceneCue, frame: int, odds: float, ages: list[int], states: list[SceneState]
+    cue: SceneCue, frame: int, estimate: _Estimate, ages: list[int], states: list[SceneState]
 ) -> Spot:
     """The frame's most suspect place, or an earlier frame's if what was there still is.
 
     A resting animal is no longer new once it is remembered, so it keeps the odds it came with.
     """
-    cells = np.argsort(cue.suspect[frame], axis=None)[-_SPOT_CELLS:].tolist()
+    odds = float(estimate.still_odds[frame])
+    cells = np.argsort(estimate.still_heat[frame], axis=None)[-_SPOT_CELLS:].tolist()
     novelty, likeness = cue.novelty[frame].flat, cue.animal_like[frame].flat
     spots = [Spot(cells, float(novelty[cells].mean()), float(likeness[cells].mean()), odds)]
     for apart, age, (_, old, _) in zip(cue.apart[frame], ages, states, strict=True):
