@@ -117,8 +117,8 @@ handlers.tooSoon = () => fail(new Error("That was too quick, and was not counted
 $("these").onclick = () => name(species.selection());
 $("unknown").onclick = () => name([]);
 $("several").onclick = () => (setSeveral(!several()), species.unchoose());
-$("more").onclick = () => $("count").stepUp();
-$("fewer").onclick = () => ($("count").value = Math.max($("count").value - 1, 0) || "");
+$("count-up").onclick = () => $("count").stepUp();
+$("count-down").onclick = () => ($("count").value = Math.max($("count").value - 1, 0) || "");
 $("count").onkeydown = (event) => ["Enter", "Escape"].includes(event.key) && $("count").blur();
 $("go-on").onclick = () => ((goOn = true), inTurn(load));
 
