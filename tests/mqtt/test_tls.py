@@ -62,9 +62,7 @@ def test_certificates_without_extensions_are_not_blamed_on_the_clock(tmp_path):
 
 
 def test_the_documented_certificates_work_also_for_clients(tmp_path):
-    commands = re.search(r"(?s)```sh\n(openssl .*?)```", (ROOT / "docs/dashboard.md").read_text())[
-        1
-    ]
+    commands = re.search(r"(?s)```sh\n(openssl .*?)```", (ROOT / "docs/hub.md").read_text())[1]
     commands = commands.replace("hub.example.org", "localhost")
     own = {"cert_file": tmp_path / "server.crt", "key_file": tmp_path / "server.key"}
     with broker(tmp_path, commands, "require_certificate true") as settings:
