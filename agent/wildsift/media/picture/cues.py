@@ -125,8 +125,9 @@ def _describe(compared: Comparison, estimate: _Estimate) -> list[Description]:
         view = _view(fine, frame, ages, states, new_view)
         vector[layout.STILL_ODDS], vector[layout.VIEW] = spot.odds, view
         motion = [cue.motion[frame] for cue in compared.within]
-        # With no past, nothing is known to be new, so it takes more to be carried over.
-        state = SceneState(view, spot if spot.odds > (0 if ages else 1) else None, motion)
+        # The place that an animal has left is new too, so a faint spot is not enough by itself.
+        rests = spot.age or spot.odds > 1 or (ages and min(spot.odds, estimate.odds[frame]) > 0)
+        state = SceneState(view, spot if rests else None, motion)
         kept = state.to_bytes() if frame == emptiest else None
         crop = estimate.crops.get(frame)
         descriptions.append(Description(vector, estimate.boxes[frame], kept, crop))
