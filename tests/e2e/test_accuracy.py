@@ -1,4 +1,4 @@
-"""What docs/evaluation.md claims of the default method on hillside, measured by `evaluate`."""
+"""How the default method learns on hillside, measured by `evaluate`."""
 
 import json
 
