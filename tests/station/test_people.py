@@ -212,3 +212,24 @@ def test_pictures_that_waited_from_before_pass_the_gate_again(rig, eye):
     assert not rig.mail(Media | Chunk)
     rig.work()
     assert {message.frame for message in rig.mail(Media | Chunk)} == {deer[0]}
+
+
+@pytest.mark.parametrize("walker", [True, False])
+def test_a_named_visits_vector_leaves_only_once_its_frames_are_checked(rig, eye, walker):
+    """Someone with a dog may be labelled `animal` in every frame before the detector has looked."""
+
+    def vectors():
+        return [one for many in rig.mail(Records) for one in many.records if one.example]
+
+    eye.broken = True
+    rig.restart(name_species=True)
+    eye.sees((burst := put(rig, 0))[-1:], *[PERSON] * walker)
+    rig.catch_up()
+    rig.answer(dict.fromkeys(burst, "animal"), species=["dog"])
+    rig.work(60)
+    assert not vectors()
+
+    eye.broken = False
+    rig.work(RETRY_S)
+    rig.work(60)
+    assert bool(vectors()) != walker

@@ -84,9 +84,19 @@ def _visit_facts(db: sqlite3.Connection, frame: Frame) -> dict[str, object]:
     if not visit or not (naming := json.loads(visit.naming)):
         return {}
     teaches = naming.get("named_by") == "person" and len(naming.get("species", ())) == 1
-    if teaches and visit.vector and json.loads(visit.frames)[0] == frame.n:
+    is_best = visit.vector and json.loads(visit.frames)[0] == frame.n
+    if teaches and is_best and _may_leave(db, visit.frames):
         return {"naming": naming, "example": {"embedder": visit.embedder, "vector": visit.vector}}
     return {"naming": naming}
+
+
+def _may_leave(db: sqlite3.Connection, frames: str) -> bool:
+    """Whether the vector of these frames may. A label does not tell that they show no person."""
+    doubtful = (
+        "SELECT 1 FROM frames WHERE n IN (SELECT value FROM json_each(?))"
+        " AND (withheld OR checked IS NULL)"
+    )
+    return not (read_fact(db, "withhold_people") and db.execute(doubtful, (frames,)).fetchone())
 
 
 def _current_name(db: sqlite3.Connection, species: str) -> str:

@@ -96,6 +96,12 @@ def find(store: Store, burst: int) -> Visit | None:
     return visit
 
 
+def example_frames(store: Store, burst: int) -> list[int]:
+    """Those that the vector of this visit is made of, if a person has named it."""
+    query = f"SELECT frames FROM visits WHERE burst = ? AND vector NOTNULL AND {_BY_PERSON}"
+    return list(json.loads(store.value(query, burst) or "[]"))
+
+
 def put(
     store: Store,
     burst: int,

@@ -8,7 +8,7 @@ from wildsift.core.bursts import MAX_SPAN_S
 from wildsift.core.clips import parse_clip
 from wildsift.core.people import ADJOINING_S, Scene, Span, adjoins, bears_on, detected_in, has_trace
 from wildsift.core.terms import Detected, Light
-from wildsift.station.db import frames, people, previews, questions
+from wildsift.station.db import frames, people, previews, questions, visits
 from wildsift.station.db.frames import Frame, foreground_of
 from wildsift.station.db.records import LabelledFrame
 from wildsift.station.db.store import Store
@@ -73,6 +73,8 @@ class Screening:
         if (found := self.checks.check(frame)) is None:
             return False
         if not frame.checked:
+            if frame.n in visits.example_frames(self._store, frame.burst):
+                visits.report(self._store, frame.burst)  # Its vector may have waited for this.
             if has_trace(boxes := list(chain(*found))):
                 self._review(frame.burst)
             # A person in another visit may now prove to be scenery, and the next vehicle to be new.
@@ -83,8 +85,11 @@ class Screening:
         return True
 
     def _next_to_check(self, number: int) -> Frame | None:
-        """The likeliest frame of a kept burst, and the rest if that leaves doubt."""
+        """An example's frames; a kept burst's likeliest, and the rest if that leaves doubt."""
         burst = people.pictures_of(self._store, number)
+        leaving = visits.example_frames(self._store, number) if self.withholds else []
+        if due := [frame for frame in burst if frame.n in leaving and not frame.checked]:
+            return due[0]
         scored = [frame for frame in burst if frame.p_animal is not None and not frame.label]
         unchecked = [one for one in scored if not one.checked and one.place == "folder"]
         if not unchecked or all(frame.verdict == "empty" for frame in burst):

@@ -14,7 +14,7 @@ from wildsift.learning.kernel import Floats
 from wildsift.learning.species.visits import VisitModel, pack, unpack
 from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.medium import read_original
-from wildsift.station.db import visits
+from wildsift.station.db import people, visits
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.frames import Frame, boxes_of
 from wildsift.station.db.records import as_record
@@ -105,6 +105,7 @@ class VisitNamer:
             return
         if "person" in (naming.named_by, before.named_by):
             self.relearn()
+            people.screen_again(store, [burst])  # Its vector is about to go to the fleet.
         if naming != before or naming.named_by == "person":
             visits.report(store, burst)
 
