@@ -42,6 +42,7 @@ _UNKNOWN_MOTION = -2.0  # Between the burst cues of an empty frame and those of 
 _SAME_VIEW = 0.5  # The median distance of cells up to which two frames show the same view.
 _VIEWS = 2048  # Numbers below this are exact in float16.
 _SPOT_CELLS = 6
+_KNOWN_PAST = 8  # Remembered frames among which the bare background is likely to be.
 # A hash gives the same signs under every version of NumPy.
 _SIGNS = np.where(np.frombuffer(hashlib.shake_256().digest(2048), np.int8) < 0, -1, 1)
 
@@ -125,8 +126,9 @@ def _describe(compared: Comparison, estimate: _Estimate) -> list[Description]:
         view = _view(fine, frame, ages, states, new_view)
         vector[layout.STILL_ODDS], vector[layout.VIEW] = spot.odds, view
         motion = [cue.motion[frame] for cue in compared.within]
-        # The place that an animal has left is new too, so a faint spot is not enough by itself.
-        rests = spot.age or spot.odds > 1 or (ages and min(spot.odds, estimate.odds[frame]) > 0)
+        # Against a short past, the place that an animal has left is new too, if only faintly.
+        faint = len(ages) >= _KNOWN_PAST and spot.odds > 0
+        rests = spot.age or spot.odds > 1 or faint
         state = SceneState(view, spot if rests else None, motion)
         kept = state.to_bytes() if frame == emptiest else None
         crop = estimate.crops.get(frame)
