@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from wildsift.core.terms import Strategy
-from wildsift.learning.kernel import squared_distances
 
 Array = NDArray[Any]
 Picks = list[tuple[int, float]]  # Index into the pool, and the worth of an answer from 0 to 1.
@@ -74,9 +73,7 @@ def _typiclust(pool: Pool, count: int, rng: Generator) -> Picks:
     """The most typical frame of each of the largest unlabelled clusters (Hacohen et al. 2022)."""
     candidates = rng.permutation(len(pool.vectors))[: max(MAX_CLUSTERED, count)]
     known = pool.known[rng.permutation(len(pool.known))[:MAX_CLUSTERED]]
-    points = np.concatenate([pool.vectors[candidates], known], dtype=np.float32)
-    points -= points.mean(axis=0)  # Far from the origin, float32 would lose the distances.
-    distances = squared_distances(points, points)
+    distances = _squared_distances(np.concatenate([pool.vectors[candidates], known]))
     clusters = _k_means(distances, min(len(known) + count, MAX_CLUSTERS), rng)
     sizes = np.bincount(clusters)
     taken = np.arange(len(clusters)) >= len(candidates)
@@ -96,6 +93,17 @@ def _typiclust(pool: Pool, count: int, rng: Generator) -> Picks:
 def _probabilities(pool: Pool) -> Array:
     p = np.asarray(pool.probabilities(), np.float64)
     return p.reshape(len(p), -1) if p.size else np.full((len(p), 1), 0.5)
+
+
+def _squared_distances(vectors: Array) -> Array:
+    """Exactly 0 from each point to itself, so that rounding does not decide TypiClust's ties."""
+    centred = vectors.astype(np.float32) - vectors.mean(axis=0, dtype=np.float32)
+    distances: Array = centred @ centred.T
+    lengths = distances.diagonal().copy()
+    distances *= -2
+    distances += lengths
+    distances += lengths[:, None]
+    return np.maximum(distances, 0, out=distances)
 
 
 def _seeds(distances: Callable[[int], Array], first: int, count: int, rng: Generator) -> list[int]:
