@@ -42,3 +42,9 @@ def test_all_but_the_examples_show_the_default(name, kind, tmp_path):
     shown = load_settings(kind, config, {})
     assert shown.model_fields_set
     assert shown.model_dump() == load_settings(kind, None, {}).model_dump()
+
+
+def test_a_client_certificate_is_not_ignored_on_a_plain_link():
+    broker = {"url": "mqtt://hub.example.org", "allow_plain": True, "cert_file": "client.crt"}
+    with pytest.raises(ValueError, match="cert_file needs"):
+        StationSettings(broker=broker)

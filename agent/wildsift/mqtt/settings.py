@@ -51,7 +51,9 @@ class BrokerSettings(Section):
     def _check_certificate(self) -> Self:
         if self.key_file and not self.cert_file:
             raise ValueError("broker.key_file needs its certificate as broker.cert_file")
-        if self.cert_file and not self.tls:
+        if self.cert_file and not (
+            self.tls or self.loopback
+        ):  # A local trial may override the URL.
             raise ValueError("broker.cert_file needs a broker.url with mqtts://")
         return self
 
