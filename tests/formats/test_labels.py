@@ -83,14 +83,22 @@ def test_odd_spaces_make_no_second_site_or_species(card):
     assert (row.site, row.species) == ("Old oak", ("Vulpes vulpes",))
 
 
-def test_coco_categories_are_species_and_an_animal_outranks_a_person(card):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_walker_with_a_dog_is_a_person_and_the_dog_is_reported(card, caplog, order):
+    rows = ["north/a.jpg,animal,dog", "north/a.jpg,person,"][::order]
+    (row,) = read(card, "\n".join(["file,label,species", *rows]))
+    assert (row.label, row.species) == ("person", ())
+    assert "also show a person: 1." in caplog.text
+
+
+def test_coco_categories_are_species_and_an_animal_outranks_a_vehicle(card):
     coco = {
         "images": [
             {"id": 1, "file_name": "north/a.jpg", "location": 7, "seq_id": "s"},
             {"id": "2", "file_name": "south/a.jpg"},
             {"id": "unlabelled", "file_name": "absent.jpg"},
         ],
-        "categories": [{"id": i, "name": n} for i, n in enumerate(["empty", "human", "Red fox"])],
+        "categories": [{"id": i, "name": n} for i, n in enumerate(["empty", "vehicle", "Red fox"])],
         "annotations": [{"image_id": i, "category_id": c} for i, c in [(1, 1), (1, 2), (2, 0)]],
     }
     assert read(card, json.dumps(coco), "labels.json") == [

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,11 +22,12 @@ from wildsift.system.scratch import scratch_database
 
 log = logging.getLogger(__name__)
 
-# A frame that shows several things takes the first of these.
-_PRECEDENCE: list[Label] = ["animal", "person", "vehicle", "unsure", "empty"]
+# A frame that shows several things takes the first of these, so that no person is ever shared.
+_PRECEDENCE: list[Label] = ["person", "animal", "vehicle", "unsure", "empty"]
 _ABSENT = "as their pictures are listed but not there"
+_BESIDE_A_PERSON = "of animals, as their pictures also show a person"
 _SCHEMA = """
-CREATE TABLE labels (file, label, row, site, burst, species, frame, said_empty);
+CREATE TABLE labels (file, label, row, site, burst, species, frame, said_empty, said_animal);
 CREATE UNIQUE INDEX by_file ON labels (file, frame);
 """
 
@@ -86,9 +88,13 @@ def iter_labels(
             raise WildsiftError(f"{path} holds no labels. {cure}")
         if missed:
             on_absent()
+        mixed = db.execute(
+            "UPDATE labels SET species = '[]' WHERE label = 'person' AND said_animal"
+        )
+        remarks.left_out += Counter({_BESIDE_A_PERSON: mixed.rowcount})
         for text in remarks:
             remark(f"{path.name}: {text}")
-        for name, label, row, site, burst, named, frame, _ in db.execute("SELECT * FROM labels"):
+        for name, label, row, site, burst, named, frame, *_ in db.execute("SELECT * FROM labels"):
             species = tuple(json.loads(named))
             yield LabelRow(Path(os.fsdecode(name)), label, row, site, burst, species, frame or None)
 
@@ -118,7 +124,7 @@ def _merge(db: sqlite3.Connection, file: Path, new: Statement, where: str, unit:
         named = json.dumps(list(dict.fromkeys([*json.loads(named), new.species])))
     said_empty = said_empty or new.label == "empty"
     db.execute(
-        "INSERT INTO labels VALUES (?1, ?3, ?4, ?5, ?6, ?7, ?2, ?8) ON CONFLICT (file, frame)"
-        " DO UPDATE SET label = ?3, species = ?7, said_empty = ?8",
-        (*key, label, new.row, new.site, new.burst, named, said_empty),
+        "INSERT INTO labels VALUES (?1, ?3, ?4, ?5, ?6, ?7, ?2, ?8, ?9) ON CONFLICT (file, frame)"
+        " DO UPDATE SET label = ?3, species = ?7, said_empty = ?8, said_animal = said_animal OR ?9",
+        (*key, label, new.row, new.site, new.burst, named, said_empty, new.label == "animal"),
     )

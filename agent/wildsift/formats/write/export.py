@@ -12,7 +12,7 @@ from wildsift.core.deployments import Deployments
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.terms import Medium
-from wildsift.core.words import some
+from wildsift.core.words import plural, some
 from wildsift.formats.read.project import Project
 from wildsift.formats.write.camtrap import DESCRIPTOR, cameras_of, camtrap_notes, write_camtrap
 from wildsift.formats.write.coco import write_coco
@@ -128,8 +128,8 @@ def _notes(chosen: Format, dataset: Dataset) -> Iterator[str]:
         )
     if dataset.file_times:
         yield (
-            f"{dataset.file_times.total():,} records of {some(dataset.file_times)} have no capture"
-            " time, only their file's, which may be when it was copied."
+            f"No capture time for {plural(dataset.file_times.total(), 'record')} of"
+            f" {some(dataset.file_times)}, only the file's, which may be when it was copied."
         )
     for camera, count in dataset.outside.items():
         yield (
