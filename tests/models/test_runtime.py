@@ -59,3 +59,12 @@ def test_cores_are_allowed_thread_by_thread(model_file):
     other.start()
     other.join()
     assert model.interpreter is loaded
+
+
+@pytest.mark.parametrize("name", PICTURE_MODELS[1:])
+def test_no_linear_layer_has_the_scales_that_tflite_runtime_misreads(name):
+    interpreter = Model(ensure_model(name)).interpreter
+    tensors = {tensor["index"]: tensor for tensor in interpreter.get_tensor_details()}
+    layers = [op for op in interpreter._get_ops_details() if op["op_name"] == "FULLY_CONNECTED"]
+    scales = [tensors[op["inputs"][1]]["quantization_parameters"]["scales"] for op in layers]
+    assert max(len(set(one)) for one in scales) == 1  # XNNPACK repeats a single one.

@@ -42,9 +42,7 @@ class FloatGraph:
 
     def int8_weights(self, weights: Array) -> Value:
         """With one scale for each row, which is an output channel."""
-        largest = np.abs(weights).reshape(len(weights), -1).max(axis=1)
-        scales = np.maximum(largest / 127, 1e-12).astype(np.float32)
-        steps = np.rint(weights.T / scales).T.astype(np.int8)
+        steps, scales = _quantized(weights)
         return Value(self.file.constant("", steps, scales), steps.shape)
 
     def apply(
@@ -61,10 +59,20 @@ class FloatGraph:
         """Weights are [out, in], as in PyTorch. `exact` keeps the layer in float32."""
         options = schema.FullyConnectedOptionsT()
         options.keepNumDims, options.asymmetricQuantizeInputs = True, not exact
-        options.fusedActivationFunction = schema.ActivationFunctionType.RELU if relu else 0
-        matrix = self.constant(weights) if exact else self.int8_weights(weights)
-        inputs, shape = [x, matrix, self.constant(bias)], (*x.shape[:-1], len(bias))
-        return self.apply(Operator.FULLY_CONNECTED, options, inputs, shape)
+        activation = schema.ActivationFunctionType.RELU if relu else 0
+        shape = (*x.shape[:-1], len(bias))
+        if exact:
+            options.fusedActivationFunction = activation
+            inputs = [x, self.constant(weights), self.constant(bias)]
+            return self.apply(Operator.FULLY_CONNECTED, options, inputs, shape)
+        # The rows are scaled afterwards: given a scale for each, tflite-runtime computes nonsense.
+        steps, scales = _quantized(weights)
+        matrix = Value(self.file.constant("", steps, np.ones(1)), steps.shape)
+        inputs = [x, matrix, self.constant(bias / scales)]
+        unscaled = self.apply(Operator.FULLY_CONNECTED, options, inputs, shape)
+        scaling = schema.MulOptionsT()
+        scaling.fusedActivationFunction = activation
+        return self._pairwise(Operator.MUL, scaling, unscaled, self.constant(scales))
 
     def add(self, left: Value, right: Value) -> Value:
         return self._pairwise(Operator.ADD, schema.AddOptionsT(), left, right)
@@ -121,3 +129,10 @@ class FloatGraph:
     def _product(self, left: Value, right: Value) -> Value:
         shape = (*left.shape[:-1], right.shape[-1])
         return self.apply(Operator.BATCH_MATMUL, schema.BatchMatMulOptionsT(), [left, right], shape)
+
+
+def _quantized(weights: Array) -> tuple[Array, Array]:
+    """The int8 steps, and each row's scale."""
+    largest = np.abs(weights).reshape(len(weights), -1).max(axis=1)
+    scales = np.maximum(largest / 127, 1e-12).astype(np.float32)
+    return np.rint(weights.T / scales).T.astype(np.int8), scales
