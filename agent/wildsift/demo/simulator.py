@@ -2,6 +2,7 @@
 
 import io
 import threading
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +16,8 @@ from wildsift.demo.scenery import Moment, draw_scene, plan_visit
 FRAMES_A_BURST = 3
 SEASON = timedelta(days=30)
 SEASON_BURSTS = 600
-BACKLOG_BURSTS = 40
-_PAUSE_S = 5.0
+BACKLOG_BURSTS = 16  # The first question waits for these. They hold about six visits.
+_PAUSE_S, _POLL_S = 4.0, 1.0
 _ANIMAL_SHARE = 0.4
 _DAYLIGHT_HOURS = range(6, 20)
 _STRIP = 30
@@ -28,12 +29,17 @@ class SimulatedFrame(NamedTuple):
     taken: datetime
 
 
-def simulate_camera(folder: Path, stop: threading.Event) -> None:
-    """Play the past month: a backlog at once, then a burst every few seconds. Blocks until stop."""
+def simulate_camera(folder: Path, stop: threading.Event, files_wait: Callable[[], bool]) -> None:
+    """Play the past month: a backlog at once, then a burst every few seconds. Blocks until stop.
+
+    It pauses while `files_wait`, since a station that never catches up puts its questions off.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng()
     first = datetime.now().replace(microsecond=0) - SEASON
     for index in range(SEASON_BURSTS):
+        while index >= BACKLOG_BURSTS and not stop.wait(_POLL_S) and files_wait():
+            pass
         if stop.wait(0 if index < BACKLOG_BURSTS else _PAUSE_S):
             return
         start = first + SEASON * (index + rng.uniform(0, 0.9)) / SEASON_BURSTS

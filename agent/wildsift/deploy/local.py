@@ -17,6 +17,7 @@ from wildsift.media.detector import Detectors
 from wildsift.mqtt.broker import embedded_broker
 from wildsift.mqtt.client import Link
 from wildsift.station.daemon import run_station
+from wildsift.station.db.status import read_status
 from wildsift.station.settings import StationSettings
 from wildsift.system.settings import load_settings
 
@@ -73,6 +74,8 @@ def run_demo(state: Path | None, model: Path | None, port: int, stop: threading.
         settings = load_settings(StationSettings, None, flags | {"cameras": [camera]})
         with closing(Store(state)) as hub, hub.writing() as db:  # So each has its key at once.
             species_list.add(db, NAMES, by_person=True)
-        print(f"The pictures in {camera} are simulated: drawn, not taken.", flush=True)
+        print(f"The pictures in {camera} are simulated: drawn, not taken.")
+        print("Answer under Label, name a few animals under Species, then see Results.", flush=True)
+        simulate = partial(simulate_camera, camera, stop, lambda: read_status(state)["backlog"] > 0)
         # It draws no people, so nobody need wait for the detector's download.
-        run_locally(settings, port, stop, partial(simulate_camera, camera, stop), detectors={})
+        run_locally(settings, port, stop, simulate, detectors={})

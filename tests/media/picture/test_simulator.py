@@ -34,15 +34,25 @@ def test_the_real_model_can_learn_the_animals(embedder, night):
     assert scores[~known & animal].min() > scores[~known & ~animal].max()
 
 
-def test_the_camera_writes_a_backlog_of_past_bursts_and_stops(tmp_path):
+def test_the_camera_writes_a_backlog_of_past_bursts_and_waits_for_a_slow_station(
+    tmp_path, monkeypatch
+):
+    def files_wait():
+        looks.append(len(media_files(tmp_path, "picture")))
+        return len(looks) < 3
+
+    looks = []
+    monkeypatch.setattr("wildsift.demo.simulator._PAUSE_S", 0)
+    monkeypatch.setattr("wildsift.demo.simulator._POLL_S", 0)
     stop = threading.Event()
-    camera = threading.Thread(target=simulate_camera, args=(tmp_path, stop))
+    camera = threading.Thread(target=simulate_camera, args=(tmp_path, stop, files_wait))
     camera.start()
     try:
-        wait_for(lambda: len(media_files(tmp_path, "picture")) >= BACKLOG_BURSTS * FRAMES_A_BURST)
+        wait_for(lambda: len(looks) > 3)
     finally:
         stop.set()
         camera.join()
+    assert [count / FRAMES_A_BURST - BACKLOG_BURSTS for count in looks[:4]] == [0, 0, 0, 1]
     times = [capture_time(path).taken for path in tmp_path.iterdir()]
     assert max(times) < datetime.now()
     assert {len(burst) for burst in group_bursts([*map(seconds, times)])} == {FRAMES_A_BURST}
