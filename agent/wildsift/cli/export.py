@@ -57,16 +57,31 @@ def export(
     refuse_medium(out)
     state = state or existing_state()
     if not means_hub(state, hub):
-        from wildsift.station.db.records import read_deployments, read_records
+        from wildsift.station.db.records import read_records
+
+        known = station_deployments(state)
     else:
         from wildsift.hub.db.records import read_deployments, read_records
         from wildsift.hub.fleet.status import read_missing_note
 
+        known = read_deployments(state)
         if note := read_missing_note(state):
             print(note, file=sys.stderr)
     if out.resolve() in (state.resolve() / STATION_FILE, state.resolve() / HUB_FILE):
         raise WildsiftError(f"{out} is the state itself. Choose another --out.")
-    export_records(format, read_records(state), read_deployments(state), deployments, project, out)
+    export_records(format, read_records(state), known, deployments, project, out)
+
+
+def station_deployments(state: Path) -> "Deployments":
+    """Its settings' own, overruled by the dashboard that shares its folder, as under `run`."""
+    from wildsift.hub.db.records import read_kept_deployments
+    from wildsift.station.db.records import read_deployments
+    from wildsift.station.db.status import read_status
+
+    own = read_deployments(state)
+    if not (state / HUB_FILE).exists():
+        return own
+    return {**own, **read_kept_deployments(state, read_status(state)["name"])}
 
 
 def refuse_medium(out: Path) -> None:

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wildsift.cli.export import DeploymentsOption, HubOption, StateOption, means_hub
+from wildsift.cli.export import (
+    DeploymentsOption,
+    HubOption,
+    StateOption,
+    means_hub,
+    station_deployments,
+)
 from wildsift.core.errors import WildsiftError
 from wildsift.core.words import plural
 from wildsift.system.paths import existing_state
@@ -90,11 +96,11 @@ def _read_state(state: Path, hub: bool) -> "Source":
 
         return read_source(state)
     from wildsift.core.sightings import sightings_in
-    from wildsift.station.db.records import read_deployments, read_records
+    from wildsift.station.db.records import read_records
     from wildsift.station.db.status import read_status
 
     sightings, incomplete = list(sightings_in(read_records(state))), {}
     if backlog := read_status(state)["backlog"]:
         reason = f"The station has yet to look at {plural(backlog, 'file')}."
         incomplete = {seen.camera: reason for seen in sightings}
-    return Source(sightings, read_deployments(state), incomplete=incomplete)
+    return Source(sightings, station_deployments(state), incomplete=incomplete)

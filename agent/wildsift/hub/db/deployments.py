@@ -33,11 +33,16 @@ def in_force(db: Database, station: str | None = None) -> Deployments:
 
 def of_camera(db: Database, station: str, camera: str) -> Sequence[Deployment]:
     """As `in_force`, and quick enough to ask for each record."""
-    query = "SELECT deployments FROM deployments WHERE camera COLLATE NOCASE IN (?, ?)"
-    if row := db.execute(query, (f"{station}/{camera}", camera)).fetchone():
-        return _LIST.validate_json(row[0])
+    if given := kept_for(db, station, camera):
+        return given
     own = stations.deployments(stations.get(db, station)).get(camera)
     return [own] if own else []
+
+
+def kept_for(db: Database, station: str, camera: str) -> Sequence[Deployment]:
+    query = "SELECT deployments FROM deployments WHERE camera COLLATE NOCASE IN (?, ?)"
+    row = db.execute(query, (f"{station}/{camera}", camera)).fetchone()
+    return _LIST.validate_json(row[0]) if row else []
 
 
 def kept(db: Database) -> Deployments:

@@ -27,3 +27,10 @@ def read_records(state: Path, station: str | None = None) -> Iterator[Record]:
 def read_deployments(state: Path, station: str | None = None) -> Deployments:
     with reading(state) as db:
         return deployments.in_force(db, station)
+
+
+def read_kept_deployments(state: Path, station: str) -> Deployments:
+    """Those given in the dashboard, by the station's own names for its cameras."""
+    with reading(state) as db:
+        cameras = (name.partition("/")[2] for name in deployments.in_force(db, station))
+        return {one: kept for one in cameras if (kept := deployments.kept_for(db, station, one))}
