@@ -1,7 +1,9 @@
+import io
 import itertools
 import random
 
 import pytest
+from PIL import Image
 
 from testkit.frames import sha
 from tests.station.rig import Rig
@@ -116,7 +118,10 @@ def test_an_answer_acknowledges_its_question_and_pictures(rig):
 
 
 def test_an_original_arrives_whole_across_a_restart(rig):
-    data = drawn(1, True)[0].data + random.Random(0).randbytes(900_000)
+    noise, file = random.Random(0).randbytes(3 * 1400 * 1100), io.BytesIO()
+    Image.frombytes("RGB", (1400, 1100), noise).save(file, "JPEG")
+    data = file.getvalue()
+    assert len(data) > 900_000  # More than one window of chunks.
     rig.put("a.jpg", data)
     rig.catch_up()
     rig.station.receive([Fetch(frames=[sha(data)], original=True)])

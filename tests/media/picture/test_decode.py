@@ -149,8 +149,12 @@ def test_a_cut_off_frame_still_shows_its_top():
     assert np.array_equal(whole.square(64)[:20], half.square(64)[:20])
 
 
+def stills(data):
+    return [path for path in media_files(data / "cameras", "picture") if path.suffix != ".AVI"]
+
+
 def test_real_frames_are_whole_until_damaged(data):
-    for path in media_files(data / "cameras", "picture"):
+    for path in stills(data):
         original = read_picture(path)
         assert flaw_of(original) is None, path
         for name in ("zero-filled and closed", "zero-filled tail", "hole"):
@@ -256,6 +260,6 @@ def test_bad_content_has_the_time_of_its_file(tmp_path):
 
 
 def test_every_make_has_its_exif_time(data):
-    times = [capture_time(path).taken for path in media_files(data / "cameras", "picture")]
+    times = [capture_time(path).taken for path in stills(data)]
     assert times[0] == datetime(2012, 5, 6, 0, 45, 33)
     assert all(time.tzinfo is None for time in times)
