@@ -43,7 +43,7 @@ np.savez(
     out,
     inception=InceptionEmbedder(first).embed(data).pooled,
     dinov2=CropEmbedder(second).run(crop(data, (0, 0, 1, 1))).vector,
-    detr=PersonDetector(first).run(np.asarray(picture.image.resize(DETECTOR_SIZE)))[1].ravel(),
+    detr=PersonDetector(first).run(np.asarray(picture.image.resize(DETECTOR_SIZE)))[0][:, 1],
 )
 """
 # These have compiled parts, and are imported only when a clip or a recording comes.
@@ -159,9 +159,13 @@ def classify(python: list[str | Path], site: Path | None, frames: Path) -> list[
         return list(csv.DictReader(file))
 
 
-def one_pass(python: list[str | Path], site: Path | None, frames: Path) -> dict[str, np.ndarray]:
+def one_pass(python: list[str | Path], site: Path | None) -> dict[str, np.ndarray]:
+    """On a frame with people. Of the detector, it gives each query's probability of a person."""
+    walkers = Path(os.environ["WILDSIFT_DATA"], "walkers")
+    with (walkers / "labels.csv").open() as file:
+        frame = next(row["file"] for row in csv.DictReader(file) if row["label"] == "person")
     out, models = WORK / "outputs.npz", map(ensure_model, PICTURE_MODELS)
-    run(*python, "-c", ONE_PASS, out, min(frames.glob("*.jpg")), *models, **environment(site))
+    run(*python, "-c", ONE_PASS, out, walkers / frame, *models, **environment(site))
     with np.load(out) as outputs:
         return dict(outputs)
 
@@ -215,13 +219,13 @@ def main() -> None:
     # What 32-bit ARM would install, in this machine's builds. -S hides our own environment.
     legacy = [sys.executable, "-S"], install("site-legacy", "armv7l")
     here = classify([sys.executable], None, frames)
-    outputs = one_pass([sys.executable], None, frames)
-    compare_networks("tflite-runtime with NumPy 1", outputs, one_pass(*legacy, frames))
+    outputs = one_pass([sys.executable], None)
+    compare_networks("tflite-runtime with NumPy 1", outputs, one_pass(*legacy))
+    run(*aarch64[0], "-c", LATE_IMPORTS, **environment(aarch64[1]))
+    compare_networks("aarch64", outputs, one_pass(*aarch64))
     # That runtime has other int8 kernels than XNNPACK's, so its scores are near but not equal.
     compare("tflite-runtime with NumPy 1", here, classify(*legacy, frames))
     run_station(*legacy, frames)
-    run(*aarch64[0], "-c", LATE_IMPORTS, **environment(aarch64[1]))
-    compare_networks("aarch64", outputs, one_pass(*aarch64, frames))
     compare("aarch64", here, classify(*aarch64, frames))
 
 

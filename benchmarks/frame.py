@@ -165,7 +165,9 @@ def pictures_in(path: Path) -> Iterator[Image.Image]:
             yield file
         else:
             (stream := file.streams.video[0]).thread_count = 1
-            frames = itertools.islice(file.decode(stream), 0, None, round(stream.average_rate))
+            frames = itertools.islice(
+                file.decode(stream), 0, None, round(float(stream.average_rate))
+            )
             yield from (frame.to_image() for frame in frames)
 
 

@@ -212,7 +212,7 @@ def measure(past: Past, broker: Mosquitto) -> dict[str, float]:
         figures["each label of a sitting, processor s"] = (cpu(station) - before) / ANSWERS
         before = cpu(station)
         time.sleep(PAUSE_S + DOZE_S)
-        figures["scoring the rest after it, processor s"] = rest(station) - before
+        figures["the work that follows it, processor s"] = rest(station) - before
         figures["peak resident, MB"] = peak_megabytes(station)
     figures["station.db, MB"] = (root / "state/station.db").stat().st_size / 1e6
     figures["wildsift status, ms"] = 1000 * command_seconds("status", "--state", root / "state")
