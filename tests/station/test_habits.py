@@ -205,6 +205,54 @@ def test_a_renamed_camera_subfolder_gives_its_frames_back_in_place(rig):
     assert not (rig.folder / "north").exists()
 
 
+def camera_of_new_burst(rig, number, folder):
+    frame, *_ = rig.put_burst(number, False, folder=folder)
+    rig.catch_up()
+    return rig.frame(frame)["camera"]
+
+
+@pytest.mark.parametrize("quarantined", [None, "inside", "outside"])
+def test_a_renamed_subfolder_keeps_its_camera(rig, tmp_path, quarantined):
+    (tmp_path / "shelf").mkdir()
+    flags = {"discard.quarantine": tmp_path / "shelf"} if quarantined == "outside" else {}
+    rig.restart(camera_per_subfolder=True, **{"questions.per_day": 0} | flags)
+    kept, *_ = rig.put_burst(1, True, folder="north/")
+    for number in (2, 4):
+        camera_of_new_burst(rig, number, "north/")
+    if quarantined:
+        with rig.store.transaction():
+            burst_kept = rig.frame(kept)["burst"]
+            rig.store.write("UPDATE frames SET verdict = 'empty' WHERE burst != ?", burst_kept)
+        rig.work()
+        assert len(rig.placed("quarantine")) == len(burst(2, False) + burst(4, False))
+    (rig.folder / "north").rename(rig.folder / "ridge")
+    assert camera_of_new_burst(rig, 6, "ridge/") == "north"
+    assert [camera.name for camera in rig.station.health().cameras] == ["north"]
+    assert rig.home(rig.frame(kept)) == rig.folder / "ridge/001-0.jpg"
+    assert not rig.placed("gone")
+
+
+def test_a_subfolder_that_is_filed_away_leaves_its_camera_to_the_old_name(rig):
+    rig.restart(camera_per_subfolder=True, **{"questions.per_day": 0})
+    camera_of_new_burst(rig, 0, "north/")
+    (rig.folder / "north").rename(rig.folder / "May")
+    rig.catch_up()
+    assert camera_of_new_burst(rig, 2, "north/") == "north"
+    assert camera_of_new_burst(rig, 4, "May/") == "May"
+
+
+def test_neither_a_copy_nor_a_stranger_takes_a_subfolders_camera(rig, tmp_path):
+    rig.restart(camera_per_subfolder=True, **{"questions.per_day": 0})
+    camera_of_new_burst(rig, 0, "north/")
+    shutil.copytree(rig.folder / "north", rig.folder / "copy")
+    assert camera_of_new_burst(rig, 2, "copy/") == "copy"
+    (rig.folder / "north").rename(tmp_path / "elsewhere")
+    for index, frame in enumerate(burst(4, False)):  # Under the same file names.
+        stranger = rig.put(f"south/000-{index}.jpg", frame.data)
+    rig.catch_up()
+    assert rig.frame(stranger)["camera"] == "south"
+
+
 def test_undoing_a_wrong_empty_brings_the_frame_back(trained):
     rig = discarding(trained)
     animals = [frame for frame, label in rig.truth.items() if label == "animal"]

@@ -58,6 +58,10 @@ def add_camera(store: Store, name: str, folder: int, subfolder: bytes) -> None:
     store.write("INSERT INTO cameras VALUES (?, ?, ?, NULL)", name, folder, subfolder)
 
 
+def move_camera(store: Store, name: str, subfolder: bytes) -> None:
+    store.write("UPDATE cameras SET subfolder = ? WHERE name = ?", subfolder, name)
+
+
 def folder_of(store: Store, camera: str) -> int | None:
     folder: int | None = store.value("SELECT folder FROM cameras WHERE name = ?", camera)
     return folder

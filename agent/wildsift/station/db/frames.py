@@ -138,6 +138,16 @@ def latest_with_files(store: Store, folder: int, count: int) -> list[Frame]:
     )
 
 
+def latest_of_camera(store: Store, camera: str, count: int) -> list[Frame]:
+    """Of those last seen in the watched folder. Any that have since gone come last."""
+    return store.rows(
+        "SELECT * FROM frames WHERE camera = ? AND size > 0 AND place != 'deleted'"
+        " AND substr(shelf, 1, 1) IS NOT CAST('/' AS BLOB)"
+        " ORDER BY place = 'gone', n DESC LIMIT ?",
+        *(camera, count),
+    )
+
+
 def remove_draft(store: Store, frame: Frame) -> None:
     """Remove the frames of a half-written file, but for those that were asked or labelled."""
     drafts = (

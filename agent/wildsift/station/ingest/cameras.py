@@ -3,12 +3,14 @@
 import contextlib
 import itertools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Medium
 from wildsift.station.db import folders, frames, places
 from wildsift.station.db.folders import Folder, known_folders
+from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
 from wildsift.station.quarantine.moves import holds
 from wildsift.station.settings import StationSettings
@@ -52,6 +54,8 @@ def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: boo
         raise WildsiftError(
             f"{folder.path} has more than {MAX_CAMERAS} cameras. Split them among stations."
         )
+    if subfolder and (name := _follow_rename(store, folder, subfolder)):
+        return name
     parts = [readable(part) for part in (folder.path / subfolder).parts[1:]] or ["camera"]
     names = itertools.chain(
         ("/".join(parts[-depth:])[-100:] for depth in range(1, len(parts) + 1)),
@@ -62,17 +66,42 @@ def camera_name(store: Store, folder: Folder, relative: Path, per_subfolder: boo
     return name
 
 
+def _follow_rename(store: Store, folder: Folder, subfolder: str) -> str | None:
+    """Give a new subfolder the camera whose own has vanished, if it holds that one's frames."""
+    new = os.fsencode(subfolder)
+    # A camera may go on writing to the old name, if its folder was only renamed to file it away.
+    name: str | None = store.recall(_former_key(folder, new))
+    for camera in () if name else folders.cameras(store):
+        old = camera.subfolder
+        if camera.folder != folder.id or os.path.lexists(folder.path / os.fsdecode(old)):
+            continue
+        latest = frames.latest_of_camera(store, camera.name, _SAMPLE)
+        if _mostly_under(folder.path / subfolder, latest, skip=1):
+            store.remember(_former_key(folder, old), name := camera.name)
+            break
+    if name:
+        folders.move_camera(store, name, new)
+        store.forget(_former_key(folder, new))
+    return name
+
+
+def _former_key(folder: Folder, subfolder: bytes) -> str:
+    return f"former camera of {folder.id} {subfolder.hex()}"
+
+
 def _is_in(store: Store, folder: int, path: Path) -> bool:
-    """Whether most of a known folder's latest frames lie under this path."""
-    latest = frames.latest_with_files(store, folder, _SAMPLE)
+    return _mostly_under(path, frames.latest_with_files(store, folder, _SAMPLE))
+
+
+def _mostly_under(path: Path, sample: Sequence[Frame], skip: int = 0) -> bool:
+    """Whether most of these frames lie under a path, less the first `skip` parts of their own."""
     found = 0
-    for frame in latest:
+    for frame in sample:
         names = [name for name in (frame.path, frame.shelf) if name and name[:1] != b"/"]
+        files = (path.joinpath(*Path(os.fsdecode(name)).parts[skip:]) for name in names)
         with contextlib.suppress(OSError):
-            found += any(
-                holds(path / os.fsdecode(name), frame.content or frame.id) for name in names
-            )
-    return found > len(latest) / 2
+            found += any(holds(file, frame.content or frame.id) for file in files)
+    return found > len(sample) / 2
 
 
 def _wanted(settings: StationSettings) -> list[tuple[Path, Medium]]:
