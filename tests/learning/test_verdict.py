@@ -3,18 +3,21 @@ from typing import get_args
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wildsift.core.clips import Clip
 from wildsift.core.terms import Label
 from wildsift.learning.empties.verdict import KEPT_WITH_BURST, Assessment, Case, Opinion, settle
 
 EMPTY = Assessment(-1, 0.01, Opinion.EMPTY)
 ANIMAL = Assessment(1, 0.99, Opinion.ANIMAL)
 UNKNOWN = Assessment(0, 0.5, Opinion("too few labels"))  # As stations have stored it.
+CLIP = Clip(seconds=10, frame_rate=25, samples_s=(1,), closely_sampled=True)
 
 cases = st.builds(
     Case,
     st.sampled_from([EMPTY, EMPTY, ANIMAL, UNKNOWN, None]),
     st.sampled_from([None, None, *get_args(Label)]),
     st.sampled_from([None, None, "has an open question"]),
+    st.sampled_from([None, None, CLIP, CLIP.model_copy(update={"closely_sampled": False})]),
 )
 
 
@@ -26,6 +29,7 @@ def test_everything_doubtful_stays(burst, whole):
         assert (verdict == "unreadable") == (case.assessment is None)
         if verdict == "empty":
             assert case.hold is None
+            assert case.clip in (None, CLIP)
             assert case.assessment != UNKNOWN
             assert case.label == "empty" or (case.label is None and case.assessment == EMPTY)
             assert not whole or set(verdicts) == {"empty"}

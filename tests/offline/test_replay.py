@@ -1,9 +1,12 @@
 import json
+import math
+from datetime import timedelta
 
 import numpy as np
 
 from testkit.resampled import rare_animals, real_bursts, replay_vectors
 from testkit.support import wildsift
+from wildsift.media.registry import MEDIA
 from wildsift.offline.replay.outcome import describe
 from wildsift.offline.replay.season import Habits
 
@@ -17,7 +20,10 @@ def test_a_season_loses_few_animals_and_most_empties(hillside):
     assert (run["frames"], run["empty_frames"]) == (1110, 266)
     assert (run["empty_bursts"], run["animal_bursts"]) == (18, 204)
     assert run["answers"] <= 156
-    assert 0.12 < run["audits"] / run["answers"] < 0.25
+    # One question in five is an audit, or one a week where that is more.
+    taken = [MEDIA["picture"].capture_time(frame).taken for frame in hillside.glob("*.jpg")]
+    weeks = math.ceil((max(taken) - min(taken)) / timedelta(weeks=1))
+    assert 0.12 * run["answers"] < run["audits"] <= max(0.25 * run["answers"], weeks + 1)
     assert run["empty_frames_judged_empty"] >= 0.75 * 266
     assert run["empty_bursts_saved"] >= 0.6 * 18
     assert run["animal_bursts_lost"] <= 0.005 * 204

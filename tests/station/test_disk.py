@@ -9,7 +9,7 @@ import pytest
 from testkit.labeller import Labeller
 from testkit.support import wait_for, wildsift
 from tests.station.rig import Rig
-from tests.station.test_quarantine import SHORT_OF_SPACE, discarding
+from tests.station.test_quarantine import SHORT_OF_SPACE, deletable, discarding
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import DAY
 from wildsift.mqtt.messages import Restore
@@ -108,7 +108,7 @@ def test_deleting_leaves_no_empty_folders_in_quarantine(trained, tmp_path, elsew
 def stock(rig, count):
     """Fill the quarantine with copies of one frame's record, each with a small file."""
     rig.store.write("PRAGMA synchronous = OFF")
-    frame = dict(rig.placed("quarantine")[0])
+    frame = dict(deletable(rig)[0])
     with rig.store.transaction():
         for n in range(10_000, 10_000 + count):
             shelf = f"{QUARANTINE}/{n}.jpg"

@@ -26,7 +26,7 @@ from wildsift.cli import (
 from wildsift.core.errors import WildsiftError
 
 app = typer.Typer(
-    help="Active learning for wildlife cameras and sound recorders.",
+    help="Sifts a wildlife camera's pictures, names species and reports the season.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

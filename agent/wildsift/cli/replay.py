@@ -10,7 +10,7 @@ app = typer.Typer()
 
 @app.command()
 def replay(
-    labels: Annotated[Path, typer.Argument(help="CSV of file,label or COCO Camera Traps JSON.")],
+    labels: Annotated[Path, typer.Argument(help="A table, COCO JSON, Camtrap DP or folder.")],
     folder: Annotated[
         Path | None, typer.Option(help="Where the pictures are, if not beside the labels.")
     ] = None,

@@ -68,7 +68,7 @@ class Clips:
             return error
 
     def _photo_time(self, folder: Folder, photo: Path) -> CaptureTime | None:
-        """An empty photo may be set aside while its clip is still being filmed."""
+        """An empty photo may be quarantined while its clip is still being filmed."""
         if on_disk := time_on_disk(photo):
             return on_disk
         relative, since = (
