@@ -101,6 +101,20 @@ def test_it_seeks_animals_of_distinct_bursts_only_while_they_are_scarce(rng):
     assert policy(rng, 20, 20).seek(pool, bursts, 10) == []
 
 
+@pytest.mark.parametrize(("answered", "asked"), [(0, [1]), (19, [1]), (20, [])])
+def test_it_asks_about_a_frame_that_alone_keeps_a_burst_but_not_for_ever(rng, answered, asked):
+    targets = np.r_[np.ones(25), -np.ones(60)]
+    vectors = cued(rng, targets)
+    vectors[25 : 25 + answered, ODDS] = -1
+    labels = ["animal" if target > 0 else "empty" for target in targets]
+    training = TrainingSet.of(vectors, labels, range(len(labels)))
+    model = DiscardPolicy("default", training, cued(rng, [1, -1] * 50))
+    # One doubtful frame among empty ones, one beside an animal, and a burst of them.
+    pool = cued(rng, [-1, -1, -1, -1, -1] + [-1, -1, -1, -1, 1] + [-1] * 5)
+    pool[[1, 6, 10, 11, 12, 13, 14], ODDS] = -1
+    assert [index for index, _ in model.seek(pool, 100 + np.arange(15) // 5, 5)] == asked
+
+
 @pytest.mark.parametrize("strategy", ["emoc", "random", "entropy"])
 def test_it_stops_asking_once_answers_barely_change_the_model(rng, strategy):
     pool = frames(rng, [1, -1] * 50)

@@ -32,6 +32,7 @@ MAX_LABELS_A_CLASS = 400
 # The EMOC under which an answer is not worth a person's time. The prior needs few labels.
 LEAST_CHANGE: dict[Method, float] = {"default": 0.03, "paper": 0.01}
 _BURSTS_A_VIEW = 10  # Until so many are labelled, a view's most doubtful frames are asked about.
+_CLOSE_CALLS = 20  # Until so many bursts of them are labelled, they are asked about.
 _SOUGHT = 0.9  # The priority of a question whose answer is needed before discarding.
 _MAX_SOUGHT_BURSTS = 100  # Else on a footpath the search for animals would find people forever.
 _CHUNK = 1000
@@ -111,6 +112,10 @@ class DiscardPolicy:
         odds = suspicious_odds(empties[:, ODDS], recent[:, ODDS])
         self._suspicious_odds = np.inf if method == "paper" else odds
         self._labelled_bursts = bursts
+        # A close call leans to empty by its cues, yet stays.
+        stays = (held_out >= self._threshold) | (vectors[:, ODDS] >= self._suspicious_odds)
+        close_calls = len(set(bursts[stays & (vectors[:, ODDS] < 0)]))
+        self._wants_close_calls = method != "paper" and close_calls < _CLOSE_CALLS
         self._new_view: tuple[float, int] | None = None  # With how many bursts it is short.
         if method != "paper" and len(recent):
             views, counts = np.unique(recent[-MAX_FRAMES:, VIEW], return_counts=True)
@@ -171,6 +176,8 @@ class DiscardPolicy:
         if self._animals_short > 0 and len(self._full_bursts) < _MAX_SOUGHT_BURSTS:
             likely = (scores > 0) & ~np.isin(bursts, self._labelled_bursts)
             sought += lowest_of_each_burst(-scores, bursts, likely)[: (count + 1) // 2].tolist()
+        if self._wants_close_calls and self.status.discarding and not sought:
+            sought += self._close_calls(pool, bursts).tolist()
         return [(index, _SOUGHT) for index in sought[:count]]
 
     def pick(
@@ -195,6 +202,15 @@ class DiscardPolicy:
             pool, known, lambda: self._classifier.p_animal(pool), lambda _: worthwhile
         )
         return strategies.pick(strategy, candidates, len(worthwhile), rng)
+
+    def _close_calls(self, pool: Floats, bursts: Indices) -> Indices:
+        """Frames that alone keep a burst. They lie near the threshold, where EMOC does not look."""
+        scores, _, opinions = map(np.array, zip(*self.assess(pool), strict=True))
+        empty = opinions == Opinion.EMPTY
+        _, burst, sizes = np.unique(bursts, return_inverse=True, return_counts=True)
+        mostly_empty = (np.bincount(burst, empty) > sizes / 2)[burst]
+        kept_anyway = np.isin(bursts, [*self._full_bursts, *bursts[pool[:, ODDS] > 0]])
+        return lowest_of_each_burst(-scores, bursts, mostly_empty & ~empty & ~kept_anyway)
 
     def _assess(self, vectors: Floats) -> Iterator[Assessment]:
         scores, chances = self._classifier.score(vectors), self._classifier.p_animal(vectors)
