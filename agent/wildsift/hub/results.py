@@ -10,7 +10,7 @@ from pathlib import Path
 from wildsift.core.events import GAP_MINUTES
 from wildsift.core.terms import Medium
 from wildsift.hub.db import deployments, sightings, species, stations
-from wildsift.hub.db.store import Database, Store, reading
+from wildsift.hub.db.store import Database, Store, snapshot
 from wildsift.hub.fleet.status import read_missing_note
 from wildsift.results.camera import CameraSeason, camera_season
 from wildsift.results.season import Season, Source
@@ -51,8 +51,7 @@ class Results:
             return sightings.refresh(db, BURSTS_AT_ONCE)
 
     def season(self, gap_minutes: float = GAP_MINUTES, station: str | None = None) -> Season:
-        with self._lock, reading(self._store.state) as db:
-            db.execute("BEGIN")
+        with self._lock, snapshot(self._store.state) as db:
             revisions = sightings.revisions(db)
             source = _source(db, station, sightings.stale_stations(db, BURSTS_AT_ONCE))
             now, cameras = time.time() // _HOUR * _HOUR, []
@@ -69,8 +68,7 @@ class Results:
 
 def read_source(state: Path) -> Source:
     """For a report beside the hub, which may be running or not."""
-    with reading(state) as db:
-        db.execute("BEGIN")
+    with snapshot(state) as db:
         source = _source(db, None, ())._replace(sightings=list(sightings.everything(db)))
     return source._replace(notes=[note] if (note := read_missing_note(state)) else [])
 

@@ -6,13 +6,12 @@ from pathlib import Path
 from wildsift.core.deployments import Deployments
 from wildsift.core.records import Record
 from wildsift.hub.db import deployments, frames
-from wildsift.hub.db.store import reading
+from wildsift.hub.db.store import reading, snapshot
 
 
 def read_records(state: Path, station: str | None = None) -> Iterator[Record]:
     """Ordered by camera and time, with bursts numbered afresh across stations."""
-    with reading(state) as db:
-        db.execute("BEGIN")
+    with snapshot(state) as db:
         query = "SELECT id FROM frames WHERE ?1 IS NULL OR station = ?1"
         ids = db.execute(f"{query} ORDER BY station, camera, taken, id", (station,)).fetchall()
         bursts: dict[tuple[str, int], int] = {}

@@ -19,6 +19,14 @@ def reading(state: Path) -> closing[Database]:
 
 
 @contextmanager
+def snapshot(state: Path) -> Iterator[Database]:
+    """For reading, with every query seeing the same moment."""
+    with reading(state) as db:
+        db.execute("BEGIN")
+        yield db
+
+
+@contextmanager
 def savepoint(db: Database) -> Iterator[None]:
     """An error undoes what the block wrote, and leaves the transaction open."""
     db.execute("SAVEPOINT block")
