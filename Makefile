@@ -25,7 +25,8 @@ run: $(if $(value FOLDER),.venv/installed)
 	@test -n "$$FOLDER" || { echo "Name the camera's folder: make run FOLDER=..." >&2; exit 2; }
 	@case "$$FOLDER" in "~/"*) FOLDER="$$HOME/$${FOLDER#??}";; esac; $(BIN)/wildsift run -- "$$FOLDER"
 
-TEST_FLAGS ?= --numprocesses 2 --dist loadfile
+# In their own order the long end-to-end files start early, and no core waits for one at the end.
+TEST_FLAGS ?= --numprocesses 2 --dist loadfile --no-loadscope-reorder
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(TEST_FLAGS)
 

@@ -107,8 +107,8 @@ def test_labelling_undo_an_original_and_a_restore(
     expect(phone.locator("#verdict")).to_contain_text("Applied by the station", timeout=SLOW)
     expect(phone.locator("#verdict")).to_contain_text("Kept.", timeout=SLOW)
     assert files[aside].read_bytes() == originals[aside]
-    logs = "".join(log.read_text() for log in tmp_path.glob("process-*.log"))
-    assert "Frames moved to quarantine: " in logs and "Frames brought back: " in logs
+    for line in ("Frames moved to quarantine: ", "Frames brought back: "):  # Logged when at rest.
+        wait_for(lambda line=line: any(line in log.read_text() for log in tmp_path.glob("*.log")))
 
     phone.goto("/stations/north")
     phone.get_by_label("Pause discarding").check()

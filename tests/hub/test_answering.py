@@ -204,6 +204,7 @@ def test_two_tabs_get_other_frames_and_a_changed_label_is_queried(scene, ana):
         scene.keys.press("e")
         expect(scene.page.get_by_role("dialog")).to_contain_text("was labelled Vehicle by ana")
         scene.page.get_by_role("button", name=choice).click()
+        expect(scene.page.locator("dialog")).to_have_count(0)  # Closing it starts the wait anew.
     scene.has(("vehicle",), ("empty",))
 
 
