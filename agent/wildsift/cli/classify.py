@@ -85,7 +85,7 @@ def classify(
 def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str | None) -> None:
     """A mistake must show now, not after an hour's work."""
     from wildsift.formats.write.export import find_format
-    from wildsift.system.folders import check_folder
+    from wildsift.system.folders import check_folder, nearest_existing
 
     check_folder(folder)
     if format:
@@ -95,6 +95,6 @@ def _check_arguments(folder: Path, out: Path, labels: Path | None, format: str |
     refuse_medium(out)
     if out.is_dir() and format != "camtrap-dp":
         raise WildsiftError(f"{out} is a folder. Give --out a file name, such as verdicts.csv.")
-    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+    existing = nearest_existing(out)
     if not os.access(existing, os.W_OK):
         raise WildsiftError(f"Cannot write to {existing}. Choose another --out.")

@@ -32,7 +32,7 @@ from wildsift.models.recipe import load_recipe
 from wildsift.station.ingest.cameras import check_apart
 from wildsift.station.quarantine.deletion import space_floor
 from wildsift.station.settings import DiscardSettings, StationSettings
-from wildsift.system.folders import is_clip, is_medium, walk
+from wildsift.system.folders import is_clip, is_medium, nearest_existing, walk
 from wildsift.system.settings import load_settings
 
 
@@ -84,7 +84,7 @@ def _service(role: layout.Role, settings: needs.Settings) -> Result:
 def _rights(settings: needs.Settings, user: pwd.struct_passwd | None) -> Iterator[Result]:
     name = (user or pwd.getpwuid(os.geteuid())).pw_name
     own = [needs.Need(settings.state, write=True)] if settings.state.exists() else []
-    if not own and not os.access(parent := _existing(settings.state), os.W_OK):
+    if not own and not os.access(parent := nearest_existing(settings.state), os.W_OK):
         yield Result("FAIL", "rights", f"{name} cannot create a folder in {parent}. Change state.")
     for need in [*needs.watched(settings), *own, *needs.named_files(settings)]:
         if path := rights.obstacle(need, user):
@@ -97,7 +97,7 @@ def _rights(settings: needs.Settings, user: pwd.struct_passwd | None) -> Iterato
 
 def _disks(settings: needs.Settings) -> Iterator[Result]:
     limits = settings.discard if isinstance(settings, StationSettings) else DiscardSettings()
-    folders = [*(need.path for need in needs.watched(settings)), _existing(settings.state)]
+    folders = [*(need.path for need in needs.watched(settings)), nearest_existing(settings.state)]
     for folder in {f.stat().st_dev: f for f in reversed(folders) if os.path.isdir(f)}.values():
         usage = shutil.disk_usage(folder)
         text = f"{usage.free / 1e9:.1f} of {usage.total / 1e9:.1f} GB free at {folder}"
@@ -177,10 +177,6 @@ def _time_segment(embedder: SoundEmbedder) -> str:
 
 def _median_seconds(work: Callable[[], object]) -> float:
     return statistics.median(timeit.repeat(work, number=1, repeat=3))
-
-
-def _existing(path: Path) -> Path:
-    return next(folder for folder in (path, *path.parents) if os.path.exists(folder))
 
 
 def _ask(*command: str) -> str:

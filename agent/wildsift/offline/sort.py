@@ -13,7 +13,7 @@ from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
 from wildsift.core.sightings import UNNAMED, sightings_in
 from wildsift.core.words import plural, size
-from wildsift.system.folders import camera_folder, camera_of, readable, walk
+from wildsift.system.folders import camera_folder, camera_of, nearest_existing, readable, walk
 from wildsift.system.progress import track
 
 PEOPLE = "people"
@@ -25,7 +25,7 @@ def check_out(card: Path, out: Path) -> None:
     """A mistake must show now, not after an hour's work."""
     if out.resolve().is_relative_to(card.resolve()) or card.resolve().is_relative_to(out.resolve()):
         raise WildsiftError(f"The copies would mix with {card}. Choose an --out apart from it.")
-    if not (existing := _existing(out)).is_dir() or not os.access(existing, os.W_OK):
+    if not (existing := nearest_existing(out)).is_dir() or not os.access(existing, os.W_OK):
         raise WildsiftError(f"Cannot make folders in {existing}. Choose another --out.")
 
 
@@ -67,7 +67,7 @@ def copy_sorted(card: Path, plan: Plan, out: Path, with_people: bool) -> Iterato
     wanted = {name: files for name, files in plan.items() if with_people or name != PEOPLE}
     copies = [(card / file, out / name / file) for name in wanted for file in wanted[name]]
     needed = sum(source.stat().st_size for source, target in copies if not target.exists())
-    if needed > (free := shutil.disk_usage(_existing(out)).free):
+    if needed > (free := shutil.disk_usage(nearest_existing(out)).free):
         raise WildsiftError(f"The copies need {size(needed)}, and {out} has {size(free)} free.")
     made, outcomes = set(), Counter[str]()
     for source, target in track(copies, "Copying"):
@@ -88,10 +88,6 @@ def copy_sorted(card: Path, plan: Plan, out: Path, with_people: bool) -> Iterato
         yield f"Could not open {plural(unread, 'file')} on the card."
     if out.is_dir() and (others := sum(Path(entry.path) not in made for entry in walk(out))):
         yield f"{out} also holds {plural(others, 'file')} from before, left as found."
-
-
-def _existing(path: Path) -> Path:
-    return next(one for one in (path, *path.absolute().parents) if one.exists())
 
 
 def _folder_name(species: str) -> str:

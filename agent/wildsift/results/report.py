@@ -7,14 +7,13 @@ from datetime import date
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from wildsift import __version__
 from wildsift.core import words
 from wildsift.core.errors import WildsiftError
 from wildsift.core.sightings import UNNAMED
 from wildsift.results import charts
 from wildsift.results.caveats import caveats
+from wildsift.results.pages import templates_of
 from wildsift.results.season import Occasions, Season
 from wildsift.results.tables import TABLES
 from wildsift.system.tables import write_csv
@@ -22,14 +21,7 @@ from wildsift.system.tables import write_csv
 REPORT = "report.html"
 STYLE = (files("wildsift.results") / "templates/season.css").read_text(encoding="utf-8")
 
-_templates = Environment(
-    loader=PackageLoader("wildsift.results"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_templates = templates_of("wildsift.results")
 _templates.filters |= {
     "number": "{:,.0f}".format,
     "decimal": lambda value: f"{value:,.{2 if 0 < value < 1 else 1}f}",

@@ -67,6 +67,11 @@ def check_folder(folder: Path) -> None:
         raise WildsiftError(f"{folder} {cause}. Check the path, or mount its drive.")
 
 
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or the folder in which it would have to be made."""
+    return next(one for one in (path, *path.absolute().parents) if os.path.exists(one))
+
+
 def is_medium(name: str, medium: Medium) -> bool:
     return os.path.splitext(name)[1].lower() in SUFFIXES[medium]
 

@@ -15,12 +15,21 @@ DEFAULT_LIFE_S = 14 * DAY
 WAIT_FOR_PARTS_S = 60.0  # A question shows without its crop or comparison after this long.
 
 
-def put(db: Database, station: str, question: Question, now: float) -> None:
+def put_frame(db: Database, station: str, question: Question) -> Frame:
+    """A question may come before its frame's record."""
     facts = question.model_dump(include=set(Record.model_fields))
     frames.put(db, station, Record.model_validate(facts), frames.UNREPORTED)
     frame = frames.find(db, station, question.frame)
     assert frame is not None
+    return frame
 
+
+def expiry(question: Question, now: float) -> float:
+    return now + (question.expires_in_s if question.expires_in_s > 0 else DEFAULT_LIFE_S)
+
+
+def put(db: Database, station: str, question: Question, now: float) -> None:
+    frame = put_frame(db, station, question)
     given = frames.answers(db, frame.id)
     if frame.label and question.recheck is None:
         if given:  # The answer is on its way, or the station has lost it.
@@ -36,7 +45,7 @@ def put(db: Database, station: str, question: Question, now: float) -> None:
             frame.id,
             station,
             question.value,
-            now + (question.expires_in_s if question.expires_in_s > 0 else DEFAULT_LIFE_S),
+            expiry(question, now),
             question.comparison,
             question.model_dump_json(exclude_defaults=True),
         ),

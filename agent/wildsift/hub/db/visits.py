@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Record
-from wildsift.hub.db import frames, requests, species
-from wildsift.hub.db.questions import DEFAULT_LIFE_S
+from wildsift.hub.db import frames, questions, requests, species
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.mqtt.messages import VisitAnswer, VisitQuestion, new_id
@@ -34,16 +33,12 @@ class Checks(NamedTuple):
 
 
 def put_question(db: Database, station: str, question: VisitQuestion, now: float) -> None:
-    facts = question.model_dump(include=set(Record.model_fields))
-    frames.put(db, station, Record.model_validate(facts), frames.UNREPORTED)
-    frame = frames.find(db, station, question.frame)
-    assert frame is not None
-    life = question.expires_in_s if question.expires_in_s > 0 else DEFAULT_LIFE_S
+    frame = questions.put_frame(db, station, question)
     text = question.model_dump_json(exclude_defaults=True)
     db.execute("DELETE FROM visit_questions WHERE frame_id = ?", (frame.id,))
     db.execute(
         "INSERT INTO visit_questions VALUES (?, ?, ?, ?, ?, ?)",
-        (frame.id, station, question.value, now + life, question.check, text),
+        (frame.id, station, question.value, questions.expiry(question, now), question.check, text),
     )
 
 

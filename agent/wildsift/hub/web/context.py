@@ -9,7 +9,6 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wildsift.core import words
 from wildsift.hub.access.accounts import Authenticator, OneTimeLink
@@ -23,17 +22,11 @@ from wildsift.hub.labelling import queue, visit_cards
 from wildsift.hub.results import Results
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
+from wildsift.results.pages import templates_of
 
 _OWN_PAGE = re.compile(r"(/|(/[\w.-]+)+)(\?[\w%&+=./~-]*)?", re.ASCII)
 
-_templates = Environment(
-    loader=PackageLoader("wildsift.hub.web"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_templates = templates_of("wildsift.hub.web")
 _templates.filters |= {
     word.__name__: word
     for word in (words.ago, words.estimate, words.percent, words.plural, words.size, words.span)

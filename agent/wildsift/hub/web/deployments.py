@@ -1,11 +1,9 @@
 """The pages on which people say where and when each camera stood."""
 
 import io
-import tempfile
 from collections.abc import Sequence
 from datetime import datetime, time, tzinfo
 from hashlib import sha256
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, UploadFile
@@ -19,6 +17,7 @@ from wildsift.core.words import plural
 from wildsift.formats.read.deployments import read_deployment, read_deployments
 from wildsift.hub.db import cameras, deployments, frames
 from wildsift.hub.db.store import Database
+from wildsift.hub.web import uploads
 from wildsift.hub.web.context import Context, RequestContext, see
 from wildsift.system.tables import write_csv
 
@@ -38,10 +37,7 @@ def deployments_page(ctx: Context) -> Response:
 
 @router.post("/deployments")
 def load_table(ctx: Context, table: UploadFile) -> Response:
-    name = Path(table.filename or "table").name
-    with tempfile.TemporaryDirectory() as folder, ctx.writing() as db:
-        path = Path(folder, "table" + "".join(filter(str.isascii, Path(name).suffix[:5])))
-        path.write_bytes(table.file.read())
+    with uploads.saved(table) as (path, name), ctx.writing() as db:
         known = deployments.in_force(db)
         try:
             loaded, notes = read_deployments(path, known)

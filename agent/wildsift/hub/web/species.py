@@ -1,7 +1,5 @@
 """The species list, with how often the model's names have proved right."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Form, Response, UploadFile
@@ -13,6 +11,7 @@ from wildsift.core.terms import Medium
 from wildsift.formats.read.species import MAX_NAME_LENGTH, read_species
 from wildsift.hub.db import frames, species, species_list, visits
 from wildsift.hub.labelling import cards, visit_cards
+from wildsift.hub.web import uploads
 from wildsift.hub.web.context import Context, RequestContext, see
 from wildsift.hub.web.labelling import SpeciesName
 
@@ -62,10 +61,7 @@ def edit_species(
 
 @router.post("/species/table")
 def load_table(ctx: Context, table: UploadFile) -> Response:
-    name = Path(table.filename or "table").name
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table" + "".join(filter(str.isascii, Path(name).suffix[:5])))
-        path.write_bytes(table.file.read())
+    with uploads.saved(table) as (path, name):
         try:
             names = read_species(path)
         except WildsiftError as error:

@@ -41,7 +41,7 @@ def save(store: Store, n: int, clip: Clip) -> None:
     store.write("UPDATE frames SET clip = ?, unreported = 1 WHERE n = ?", clip.model_dump_json(), n)
 
 
-def set_aside_from(store: Store, folder: int, path: bytes, since: float) -> Frame | None:
+def quarantined_from(store: Store, folder: int, path: bytes, since: float) -> Frame | None:
     """The frame that came under this name since that time, and is in quarantine already."""
     frame: Frame | None = store.row(
         "SELECT * FROM frames INDEXED BY frames_path WHERE path = ? AND folder = ? AND seen >= ?"

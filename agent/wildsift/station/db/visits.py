@@ -6,7 +6,6 @@ from typing import Protocol
 
 from wildsift.core.records import Naming
 from wildsift.mqtt.messages import VisitAnswer
-from wildsift.station.db.records import WITH_LABELS, LabelledFrame
 from wildsift.station.db.store import Store
 
 _BY_PERSON = "json_extract(naming, '$.named_by') IS 'person'"
@@ -85,10 +84,6 @@ def look_again(store: Store, embedder: str) -> None:
         " WHERE embedder IS NOT ? ORDER BY burst",
         embedder,
     )
-
-
-def members(store: Store, burst: int) -> list[LabelledFrame]:
-    return store.rows(f"{WITH_LABELS} WHERE burst = ? AND start_s IS NULL ORDER BY n", burst)
 
 
 def find(store: Store, burst: int) -> Visit | None:

@@ -75,6 +75,6 @@ class Clips:
             stored_path(photo.relative_to(folder.path)),
             self._store.clock() - _PAIRING_S,
         )
-        if (frame := clips.set_aside_from(self._store, folder.id, relative, since)) is None:
+        if (frame := clips.quarantined_from(self._store, folder.id, relative, since)) is None:
             return None
         return CaptureTime(datetime.fromisoformat(frame.taken), frame.time_source or "file")

@@ -182,10 +182,11 @@ class Intake:
         self._unread[folder.id], total = unread, Unread()
         for counts in self._unread.values():
             total.update(counts)
-        if total.brief() != self._store.recall("unread", {}):
-            if total.brief().keys() - self._store.recall("unread", {}).keys():
-                log.info("Not read, and left alone: %s.", list_kinds(total.brief()))
-            self._store.remember("unread", total.brief())
+        kinds, before = total.brief(), self._store.recall("unread", {})
+        if kinds != before:
+            if kinds.keys() - before.keys():
+                log.info("Not read, and left alone: %s.", list_kinds(kinds))
+            self._store.remember("unread", kinds)
 
     def _examine(self, folder: Folder, relative: bytes) -> None:
         with contextlib.suppress(OSError):

@@ -84,7 +84,7 @@ class VisitNamer:
 
     def _review(self, burst: int, looks: bool) -> None:
         store, old = self._store, visits.find(self._store, burst)
-        members = visits.members(store, burst)
+        members = people.pictures_of(store, burst)
         records = [as_record(store.db, frame) for frame in members]
         answer = visits.answer_for(store, burst)
         naming = naming_by_labels(records, answer.naming if answer else None) or Naming()

@@ -18,6 +18,7 @@ def check_health(
     store: Store, settings: StationSettings, folders: Mapping[int, Folder], controls: Controls
 ) -> Health:
     now, models = store.clock(), read_models(store.db)
+    known = cameras(store)
     watched = [
         CameraHealth(
             name=camera.name,
@@ -25,11 +26,11 @@ def check_health(
             silent_s=None if camera.seen is None else round(now - camera.seen),
             deployment=settings.deployments.get(camera.name),
         )
-        for camera in cameras(store)
+        for camera in known
         if camera.folder in folders
     ]
     # A folder gets its cameras with its first file.
-    delivering = {camera.folder for camera in cameras(store)}
+    delivering = {camera.folder for camera in known}
     watched += [
         CameraHealth(name=readable(str(folder.path))[-100:], medium=folder.medium)
         for folder in folders.values()

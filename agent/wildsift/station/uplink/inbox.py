@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from wildsift.media.base import Embedders
+from wildsift.media.registry import MEDIA
 from wildsift.mqtt.messages import (
     Ack,
     Answer,
@@ -19,6 +20,7 @@ from wildsift.mqtt.messages import (
 )
 from wildsift.station.db import frames, labels, quarantine, reports, vectors, visits
 from wildsift.station.db.bursts import pin_burst
+from wildsift.station.db.folders import medium_of
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
 from wildsift.station.questions.open_questions import OpenQuestions
@@ -113,7 +115,7 @@ class Inbox:
     def _take_examples(self, message: Examples) -> None:
         self.examples.take(message)
         for camera, light in vectors.cameras_and_lights(self.store) if message.renames else ():
-            if light is None and self.is_watched(camera):  # Recorders learn species too.
+            if self.is_watched(camera) and "species" in MEDIA[medium_of(self.store, camera)].tasks:
                 self.learners.relearn(camera, light)
 
     def _note_for_later(self, message: Answer | Restore) -> None:
