@@ -182,3 +182,10 @@ def test_recordings_in_folders_named_by_species(card):
 def test_a_track_or_table_that_went_through_a_spreadsheet(card, name, text):
     notes = read_notes(write(card, name, text), card)[card / "dusk.wav"]
     assert [note[1:4] for note in notes] == [(0.5, 2, {"Strix aluco"})]
+
+
+def test_camtrap_dp_may_not_give_two_files_one_id(card):
+    write(card, "dp/media.csv", "mediaID,filePath\n1,May/a.jpg\n1,May/a.jpg\n1,May/b.jpg\n")
+    write(card, "dp/observations.csv", "mediaID,observationType\n1,blank\n")
+    with pytest.raises(WildsiftError, match="row 4: an earlier row gives its mediaID"):
+        read(card.parent / "dp", card)

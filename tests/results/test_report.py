@@ -1,5 +1,6 @@
 import gc
 import re
+import zipfile
 from datetime import datetime
 
 import pytest
@@ -11,6 +12,7 @@ from wildsift.cli import app
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Deployment
 from wildsift.core.sightings import sightings_in
+from wildsift.formats.read.labels import read_labels
 from wildsift.formats.read.sightings import read_sightings
 from wildsift.formats.write.export import write_export
 from wildsift.results.season import Source, season_of
@@ -78,6 +80,23 @@ def test_tables_as_people_save_them(report, text):
 def test_refusals_name_the_cause(report, text, message):
     with pytest.raises(WildsiftError, match=message):
         report(text)
+
+
+@pytest.mark.parametrize("read", [read_sightings, lambda path: read_labels(path, path.parent)])
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (["a/observations.csv", "b\\observations.csv"], "both a/observations.csv and b.observ"),
+        ([], "it has no observations.csv"),
+        (["observations.csv"], r"dp\.zip.\w+\.csv has no column"),
+    ],
+)
+def test_a_zip_must_hold_each_table_once(tmp_path, read, more, message):
+    with zipfile.ZipFile(tmp_path / "dp.zip", "w") as archive:
+        for name in ["deployments.csv", "media.csv", *more]:
+            archive.writestr(name, "")
+    with pytest.raises(WildsiftError, match=message):
+        read(tmp_path / "dp.zip")
 
 
 def test_it_replaces_no_file_of_the_users(report, tmp_path):

@@ -1,22 +1,20 @@
 """People's observations in a Camtrap DP, as labels of its pictures."""
 
-import shutil
 import sqlite3
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from wildsift.core.bursts import seconds
 from wildsift.core.errors import WildsiftError
+from wildsift.formats.read.archive import unpacked
 from wildsift.formats.read.categories import spelling
 from wildsift.formats.read.label_table import BY_A_MODEL, COLUMNS, findings, is_by_person
 from wildsift.formats.read.statements import Remarks, Statement
 from wildsift.system.scratch import scratch_database
-from wildsift.system.tables import MAX_TABLE_BYTES, first_rows, read_table
+from wildsift.system.tables import first_rows, read_table
 
 _TABLES = ("observations.csv", "media.csv")
 _COLUMNS = {key: COLUMNS[key] for key in ("label", "species", "decided_by")} | {
@@ -53,7 +51,13 @@ def is_camtrap(path: Path) -> bool:
 def read_camtrap_labels(path: Path, remarks: Remarks) -> Iterator[Statement]:
     """An observation of an event holds for those of its pictures that have none of their own."""
     with _tables(path) as (observations, media), scratch_database(_SCHEMA) as db:
-        for _, cells in read_table(media, ["mediaid", "filepath"], _COLUMNS):
+        for number, cells in read_table(media, ["mediaid", "filepath"], _COLUMNS):
+            other = "SELECT 1 FROM media WHERE id = :mediaid AND path != :filepath"
+            if db.execute(other, cells).fetchone():
+                raise WildsiftError(
+                    f"{media} row {number}: an earlier row gives its mediaID to another file."
+                    " Give each its own."
+                )
             db.execute(
                 "REPLACE INTO media VALUES (?, ?, ?, ?, ?, 0)",
                 (
@@ -113,28 +117,11 @@ def _seconds(cells: dict[str, str], column: str) -> float | None:
 def _tables(path: Path) -> Iterator[tuple[Path, Path]]:
     """The observations and the media."""
     if path.suffix.lower() == ".zip":
-        with TemporaryDirectory() as scratch:
-            yield _unpack(path, _TABLES[0], Path(scratch)), _unpack(path, _TABLES[1], Path(scratch))
+        with unpacked(path, _TABLES) as folder:
+            yield folder / _TABLES[0], folder / _TABLES[1]
         return
     folder = path if path.is_dir() else path.parent
     if not (folder / "media.csv").is_file():
         raise WildsiftError(f"{path} names its pictures through media.csv. Put that beside it.")
     is_table = path.is_file() and path.suffix.lower() != ".json"
     yield path if is_table else folder / _TABLES[0], folder / _TABLES[1]
-
-
-def _unpack(package: Path, name: str, folder: Path) -> Path:
-    try:
-        with zipfile.ZipFile(package) as archive:
-            found = [one for one in archive.infolist() if PurePosixPath(one.filename).name == name]
-            if len(found) != 1:
-                raise WildsiftError(f"{package} is no Camtrap DP: it must hold one {name}.")
-            if found[0].file_size > MAX_TABLE_BYTES:
-                raise WildsiftError(f"{name} in {package} is over the limit of 1 GB. Split it.")
-            with archive.open(found[0]) as source, (folder / name).open("wb") as copy:
-                shutil.copyfileobj(source, copy)
-    except WildsiftError:
-        raise
-    except Exception as error:  # zipfile raises errors of many kinds on bad content.
-        raise WildsiftError(f"Cannot unpack {package}: {error}. Check the file.") from error
-    return folder / name

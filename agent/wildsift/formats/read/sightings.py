@@ -2,8 +2,6 @@
 
 import re
 import sys
-import tempfile
-import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
@@ -16,10 +14,11 @@ from wildsift.core.errors import WildsiftError
 from wildsift.core.finding import Observation
 from wildsift.core.records import Deployment
 from wildsift.core.sightings import UNNAMED, Decider, Sighting, condense
+from wildsift.formats.read.archive import unpacked
 from wildsift.formats.read.categories import known_label
 from wildsift.formats.read.dates import CURE, date_order, iso_moment, read_moment
 from wildsift.formats.read.deployments import CAMERA_COLUMNS, NOT_GIVEN, TOTAL, read_deployments
-from wildsift.system.tables import MAX_TABLE_BYTES, Row, read_table
+from wildsift.system.tables import Row, read_table
 
 FILE_TIME_TAG = "time_source:file"  # In a Camtrap DP, on an event without a capture time.
 
@@ -58,29 +57,12 @@ class SavedRecords(NamedTuple):
 
 def read_sightings(path: Path) -> SavedRecords:
     if path.suffix.lower() == ".zip":
-        with tempfile.TemporaryDirectory() as folder:
-            _unpack(path, Path(folder))
-            try:
-                return _read_package(Path(folder))
-            except WildsiftError as error:
-                raise WildsiftError(str(error).replace(folder, str(path))) from None
+        with unpacked(path, _PACKAGE) as folder:
+            return _read_package(folder)
     if path.is_dir() or path.name == "datapackage.json":
         return _read_package(path if path.is_dir() else path.parent)
     table = _Table(path)
     return table.result(list(condense(s for row in table.rows() for s in table.read(row))), {})
-
-
-def _unpack(path: Path, folder: Path) -> None:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            for member in archive.infolist():
-                if (name := member.filename.rpartition("/")[2]) in _PACKAGE:
-                    if member.file_size > MAX_TABLE_BYTES:
-                        raise WildsiftError(f"{name} in {path} is over the limit of 1 GB.")
-                    member.filename = name
-                    archive.extract(member, folder)
-    except zipfile.BadZipFile as error:
-        raise WildsiftError(f"{path} is not a whole zip file: {error}.") from None
 
 
 def _read_package(folder: Path) -> SavedRecords:
