@@ -100,8 +100,8 @@ def test_camtrap_dp_gives_only_what_people_saw(card, given):
         "dp/observations.csv",
         "deploymentID,mediaID,eventStart,eventEnd,observationType,scientificName,"
         "classificationMethod\n"
-        "May,,2025-05-01T08:00:00Z,2025-05-01T08:00:05Z,animal,Alces alces,human\n"
-        "May,2,,,blank,,human\nJune,3,,,blank,,machine\n",
+        "May,NA,2025-05-01T08:00:00Z,2025-05-01T08:00:05Z,animal,Alces alces,human\n"
+        "May,2,,,blank,,human\nJune,3,,,blank,,machine\nMay,1,,,NA,NA,human\n",
     )
     shutil.make_archive(card.parent / "dp", "zip", card.parent / "dp")
     found, remarks = read(card.parent / given, card)

@@ -10,6 +10,7 @@ BOTH = {"Lynx rufus": "Bobcat", "Canis latrans": None}
     ("text", "expected"),
     [
         ("scientificName,vernacularName\nLynx  rufus,Bobcat\nCanis latrans,NA\n", BOTH),
+        ("latin,common\nLynx rufus,Bobcat\nCanis latrans,NULL\n#N/A,None\n", BOTH),
         ("Species;Common name\nLynx rufus;Bobcat\nlynx rufus;\nCanis latrans;\n", BOTH),
         ("Name,Latin\nBobcat,Lynx rufus\n,Canis latrans\n", BOTH),
         ("genus,species,common_name\nLynx,rufus,Bobcat\nCanis,Canis latrans,\n", BOTH),

@@ -99,6 +99,23 @@ def test_a_zip_must_hold_each_table_once(tmp_path, read, more, message):
         read(tmp_path / "dp.zip")
 
 
+@pytest.mark.parametrize("word", ["NA", "#N/A", "nan", "NULL", "None", "-"])
+def test_a_word_for_no_value_reads_as_an_empty_cell(tmp_path, word):
+    def read(word):
+        (table := tmp_path / "records.csv").write_text(
+            "camera,time,frame,observation,species,count,burst,start_s,named_by,decided_by\n"
+            f"NA,2026-04-13 05:07,1,animal,Fox,{word},{word},{word},{word},person\n"
+            f"NA,2026-04-14 05:07,2,animal,{word},{word},{word},{word},{word},person\n"
+        )
+        return read_sightings(table).sightings
+
+    assert read(word) == read("")
+    assert [(one.camera, one.species) for one in read(word)] == [
+        ("NA", "Fox"),
+        ("NA", "unknown animal"),
+    ]
+
+
 def test_it_replaces_no_file_of_the_users(report, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/events.csv").write_text("mine")

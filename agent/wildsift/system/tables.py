@@ -2,6 +2,7 @@
 
 import csv
 import re
+import string
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,6 +23,9 @@ MAX_WORKBOOK_TEXT_BYTES = 50_000_000  # Its distinct texts are all in memory at 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# What people, R, Excel, pandas and databases put in a cell that has no value, less any marks.
+_NOT_GIVEN = frozenset({"", "na", "n/a", "n.a", "n a", "nan", "null", "none"})
+_MARKS = string.punctuation + " \N{EN DASH}\N{EM DASH}"
 
 Lines = Callable[..., Iterator[list[str]]]  # A sheet, or a text split at one of the separators.
 
@@ -73,6 +77,17 @@ def read_table(
         if any(cells) and cells[: len(header)] != header:  # Joined files repeat their header.
             cells += [""] * (len(header) - len(cells))
             yield Row(number, dict(zip(columns, map(_as_typed, cells), strict=False)))
+
+
+def given(cell: str) -> str:
+    """The cell, or "" if it only says that it has no value. Not for cameras, which may be "NA"."""
+    return "" if cell.strip(_MARKS).lower() in _NOT_GIVEN else cell
+
+
+def blank_not_given(cells: dict[str, str], *columns: str) -> None:
+    for column in columns:
+        if cell := cells.get(column):
+            cells[column] = given(cell)
 
 
 def write_csv(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

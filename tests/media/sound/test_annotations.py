@@ -51,7 +51,7 @@ def test_a_row_without_times_covers_the_recording(read):
     }
 
 
-@pytest.mark.parametrize("name", ["", "unknown", "????", f"{TIT}?"])
+@pytest.mark.parametrize("name", ["", "NA", "nan", "unknown", "????", f"{TIT}?"])
 def test_a_sound_without_a_name_teaches_nothing(read, name):
     labels = read(f"{HEADER}dawn.wav,1,2,{name}\ndawn.wav,1,6,{OWL}")
     assert labels == {"dawn.wav": {1: {OWL}, 2: set()}}

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from wildsift.core.errors import WildsiftError
 from wildsift.formats.read.camtrap_labels import is_camtrap
-from wildsift.formats.read.categories import spelling
+from wildsift.formats.read.categories import is_category, spelling
 from wildsift.formats.read.finder import FileFinder
 from wildsift.formats.read.species_folders import sorted_files
 from wildsift.formats.read.statements import Remarks
@@ -35,7 +35,7 @@ _COLUMNS = {
     ],
 }
 _NO_BIRD = {"no bird", "no birds", "nocall", "empty", "none", "noise", "background", "silence"}
-_UNNAMED = {"", "unknown", "unsure", "unidentified", "na", "n a", "animal", "bird", "person"}
+_UNNAMED = {"unknown", "unsure", "unidentified", "animal", "bird", "person"}
 _RECORDING = re.compile(rf"({'|'.join(map(re.escape, SOUND_SUFFIXES))})[ \"]*([,;|\t\n]|$)")
 _SECONDS = re.compile(r"\+?((\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?)( ?s)?")
 _AUDACITY = re.compile(rf'\s*"?{_SECONDS.pattern}"? *\t *"?{_SECONDS.pattern}"? *(\t|\n|$)')
@@ -248,10 +248,11 @@ def _read(table: Path, recordings: Recordings) -> Iterator[tuple[Path, Note]]:
 
 def _species(cell: str, timed: bool) -> frozenset[str] | None:
     names = [" ".join(name.split()) for name in re.split("[;,|]", cell)]
-    words = [" ".join(re.findall(r"[^\W_]+", name.casefold())) for name in names]
+    words = list(map(spelling, names))
     if not cell and not timed:
         return frozenset()
-    if "?" in cell or not any(words) or _UNNAMED.intersection(filter(None, words)):
+    unnamed = any(word in _UNNAMED or not is_category(word) for word in words if word)
+    if "?" in cell or not any(words) or unnamed:
         return None
     return frozenset(
         n for n, word in zip(names, words, strict=True) if word and word not in _NO_BIRD

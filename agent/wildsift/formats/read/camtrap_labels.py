@@ -10,11 +10,11 @@ from urllib.parse import unquote, urlsplit
 from wildsift.core.bursts import seconds
 from wildsift.core.errors import WildsiftError
 from wildsift.formats.read.archive import unpacked
-from wildsift.formats.read.categories import spelling
+from wildsift.formats.read.categories import is_category, spelling
 from wildsift.formats.read.label_table import BY_A_MODEL, COLUMNS, findings, is_by_person
 from wildsift.formats.read.statements import Remarks, Statement
 from wildsift.system.scratch import scratch_database
-from wildsift.system.tables import first_rows, read_table
+from wildsift.system.tables import blank_not_given, first_rows, read_table
 
 _TABLES = ("observations.csv", "media.csv")
 _COLUMNS = {key: COLUMNS[key] for key in ("label", "species", "decided_by")} | {
@@ -67,10 +67,10 @@ def read_camtrap_labels(path: Path, remarks: Remarks) -> Iterator[Statement]:
             )
         for of_events in (False, True):
             for number, cells in read_table(observations, ["label", "mediaid"], _COLUMNS):
-                if bool(cells["mediaid"]) == of_events or spelling(cells["label"]) in (
-                    "",
-                    "unclassified",
-                ):
+                blank_not_given(cells, "mediaid", "eventid")
+                kind = spelling(cells["label"])
+                unseen = kind == "unclassified" or not is_category(kind)
+                if unseen or bool(cells["mediaid"]) == of_events:
                     continue
                 if not is_by_person(cells):
                     remarks.left_out[BY_A_MODEL] += 1

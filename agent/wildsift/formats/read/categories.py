@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from wildsift.core.terms import Label
+from wildsift.system.tables import given
 
 # A fault of the camera or the weather says nothing of what was there, so it is never "empty".
 _WORDS: dict[Label, str] = {
@@ -22,7 +23,6 @@ _WORDS: dict[Label, str] = {
         set up, pickup, setup pickup, calibration, test, timelapse, time lapse""",
 }
 _LABELS = {word.strip(): label for label, words in _WORDS.items() for word in words.split(",")}
-_NOT_GIVEN = {"", "na", "n a", "nan", "null"}
 
 
 @lru_cache(1024)
@@ -30,8 +30,9 @@ def spelling(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def is_given(text: str) -> bool:
-    return spelling(text) not in _NOT_GIVEN
+def is_category(text: str) -> bool:
+    """Of what a picture shows, "none" is an answer and no missing value."""
+    return bool(known_label(text) or given(spelling(text)))
 
 
 def known_label(text: str) -> Label | None:
@@ -42,4 +43,4 @@ def read_category(name: str) -> tuple[Label, str | None]:
     """The label and species. Every name that is not known as something else is a species."""
     if label := known_label(name):
         return label, None
-    return ("animal", " ".join(name.split())) if is_given(name) else ("unsure", None)
+    return ("animal", " ".join(name.split())) if is_category(name) else ("unsure", None)

@@ -13,10 +13,9 @@ from wildsift.core.deployments import Deployments, folded, in_order, match_names
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Deployment
 from wildsift.formats.read.dates import CURE, date_order, read_moment
-from wildsift.system.tables import read_table
+from wildsift.system.tables import given, read_table
 
 CAMERA_COLUMNS = ["recorder", "camera_name", "camera_id", "cameraID", "station", "deploymentID"]
-NOT_GIVEN = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|mean|average)\b", re.IGNORECASE)
 
 # In a Camtrap DP, cameraID is the device, and records name the deployment.
@@ -68,18 +67,18 @@ def read_deployments(path: Path, known: Deployments) -> DeploymentTable:
     first = {folded(name): name for name in reversed(names)}
     spelled = {name: name if name in known else first[folded(name)] for name in names}
     meant = match_names(spelled.values(), known)
-    given: dict[str, list[Deployment]] = defaultdict(list)
+    listed: dict[str, list[Deployment]] = defaultdict(list)
     for number, (name, cells) in table.items():
         try:
             if not name:
                 raise ValueError("the camera has no name")
-            several = given[meant[spelled[name]]]
+            several = listed[meant[spelled[name]]]
             if (deployment := read_deployment(cells, order)) not in several:
                 several[:] = in_order(name, [*several, deployment])
         except ValueError as error:
             raise WildsiftError(f"{path} row {number}: {str(error).rstrip('.')}.") from None
     try:
-        merged = {name: _merged(name, new, known.get(name, [])) for name, new in given.items()}
+        merged = {name: _merged(name, new, known.get(name, [])) for name, new in listed.items()}
     except ValueError as error:
         raise WildsiftError(f"{path} does not fit what is known already: {error}.") from None
     return DeploymentTable({**known, **merged}, notes)
@@ -142,9 +141,7 @@ def _recognise(path: Path, columns: Collection[str]) -> tuple[dict[str, str], li
 
 
 def _cells(row: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:
-    cells = {
-        f: row[column] for f, column in columns.items() if row[column].lower() not in NOT_GIVEN
-    }
+    cells = {fact: row[column] for fact, column in columns.items() if given(row[column])}
     for fact in ("start", "end"):
         if time := cells.pop(f"{fact}_time", None):
             cells[fact] = f"{cells.get(fact, '')} {time}".strip()

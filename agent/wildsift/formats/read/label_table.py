@@ -7,9 +7,9 @@ from typing import get_args
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.terms import Label
-from wildsift.formats.read.categories import is_given, known_label, read_category, spelling
+from wildsift.formats.read.categories import is_category, known_label, read_category, spelling
 from wildsift.formats.read.statements import Remarks, Statement
-from wildsift.system.tables import read_table
+from wildsift.system.tables import blank_not_given, read_table
 
 COLUMNS = {
     "file": ["file_name", "filename", "file_path", "filepath", "path", "image"],
@@ -32,6 +32,7 @@ _FRAME = re.compile(r"[0-9a-f]{64}")
 def read_label_table(path: Path, remarks: Remarks) -> Iterator[Statement]:
     required = ["file", "|".join(["label", "species", *_CHECKBOXES])]
     for number, cells in read_table(path, required, COLUMNS):
+        blank_not_given(cells, "burst", "start_s")
         exported = cells.keys() >= {"stored", "frame", "decided_by"}
         by_person = is_by_person(cells)
         # A label may have been typed beside the model's species, in an export or classify's table.
@@ -62,14 +63,14 @@ def findings(
 ) -> Iterator[tuple[Label, str | None]]:
     """The labels that a row gives, each with its species."""
     labels = [name for name in _CHECKBOXES if spelling(cells.get(name, "")) in _TICKED]
-    if is_given(text := cells.get("label", "")):
+    if is_category(text := cells.get("label", "")):
         if not (label := known_label(text)):
             raise WildsiftError(
                 f"{where}: unknown label {text[:80]!r}. Use one of"
                 f" {', '.join(get_args(Label))}; species go in a column named species."
             )
         labels = [label]
-    if is_given(name := cells.get("species", "")):
+    if is_category(name := cells.get("species", "")):
         label, species = read_category(name)
         if species and not labels:
             remarks.species.add(species)

@@ -15,14 +15,15 @@ from wildsift.core.finding import Observation
 from wildsift.core.records import Deployment
 from wildsift.core.sightings import UNNAMED, Decider, Sighting, condense
 from wildsift.formats.read.archive import unpacked
-from wildsift.formats.read.categories import known_label
+from wildsift.formats.read.categories import is_category, known_label
 from wildsift.formats.read.dates import CURE, date_order, iso_moment, read_moment
-from wildsift.formats.read.deployments import CAMERA_COLUMNS, NOT_GIVEN, TOTAL, read_deployments
-from wildsift.system.tables import Row, read_table
+from wildsift.formats.read.deployments import CAMERA_COLUMNS, TOTAL, read_deployments
+from wildsift.system.tables import Row, blank_not_given, given, read_table
 
 FILE_TIME_TAG = "time_source:file"  # In a Camtrap DP, on an event without a capture time.
 
 _REQUIRED = ["camera", "time", "species"]
+_OPTIONAL = ("count", "burst", "frame", "start_s", "named_by", "eventid", "mediaid")
 _ALIASES = {
     "camera": [*CAMERA_COLUMNS, "deployment_id", "site", "location"],
     "time": [
@@ -111,7 +112,9 @@ class _Table:
         self._last_frame: tuple[str, str | None, str] | None = None
 
     def rows(self) -> Iterator[Row]:
-        return read_table(self._path, _REQUIRED, _ALIASES)
+        for row in read_table(self._path, _REQUIRED, _ALIASES):
+            blank_not_given(row.cells, *_OPTIONAL)
+            yield row
 
     def read(self, row: Row) -> Iterator[Sighting]:
         cells = row.cells
@@ -187,7 +190,7 @@ def _has_time_of_day(text: str, time: datetime) -> bool:
 
 
 def _count(text: str) -> int | None:
-    return None if text.lower() in NOT_GIVEN else max(int(float(text.replace(",", "."))), 0) or None
+    return max(int(float(text.replace(",", ".") or 0)), 0) or None
 
 
 @lru_cache(maxsize=4096)
@@ -199,7 +202,7 @@ def _meaning(observation: str, species: str) -> tuple[Observation, str | None]:
         return "unclassified", None
     if (kind := known_label(stated)) and kind != "animal":
         return kind, None
-    if key in NOT_GIVEN or key == "unclassified":
+    if not (given(key) if kind else is_category(key)) or key == "unclassified":
         return ("animal", UNNAMED) if kind else ("unclassified", None)
     if key in _UNNAMED or known_label(key) == "animal":
         return "animal", UNNAMED

@@ -4,14 +4,13 @@ from pathlib import Path
 
 from wildsift.core.errors import WildsiftError
 from wildsift.core.names import fold
-from wildsift.system.tables import read_table
+from wildsift.system.tables import given, read_table
 
 MAX_NAME_LENGTH = 120
 _ALIASES = {
     "scientific_name": ["scientificName", "scientific", "latin_name", "latin", "sci_name"],
     "common_name": ["commonName", "common", "vernacularName", "vernacular_name", "english_name"],
 }
-_NOT_GIVEN = ("", "-", "na", "n/a")
 
 
 def read_species(path: Path) -> dict[str, str | None]:
@@ -39,14 +38,13 @@ def read_species(path: Path) -> dict[str, str | None]:
 
 def _names(cells: dict[str, str]) -> list[str]:
     """The scientific name first. A column `species` or `name` stands for whichever is missing."""
-    given = {key: " ".join(text.split()) for key, text in cells.items()}
-    given = {key: text for key, text in given.items() if text.lower() not in _NOT_GIVEN}
-    other = given.get("species", given.get("name"))
-    if other and (genus := given.get("genus")):
+    named = {key: " ".join(text.split()) for key, text in cells.items() if given(text)}
+    other = named.get("species", named.get("name"))
+    if other and (genus := named.get("genus")):
         other = other if other.startswith(genus) else f"{genus} {other}"
-        given.setdefault("scientific_name", other)
+        named.setdefault("scientific_name", other)
         other = None
     elif other and "scientific_name" not in cells:
-        given["scientific_name"], other = other, None
-    names = given.get("scientific_name"), given.get("common_name", other)
+        named["scientific_name"], other = other, None
+    names = named.get("scientific_name"), named.get("common_name", other)
     return list(dict.fromkeys(filter(None, names)))
