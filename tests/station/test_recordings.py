@@ -6,7 +6,8 @@ from testkit.birdnet import birdnet_file
 from tests.station.rig import Rig
 from wildsift.core.terms import DAY
 from wildsift.media.sound.embedder import SoundEmbedder
-from wildsift.mqtt.messages import Media, Question
+from wildsift.mqtt.messages import Media, Question, Records
+from wildsift.station.db import people
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +36,20 @@ def test_segments_are_asked_about_and_a_named_species_is_learnt(recorder):
     recorder.work()
     assert "Buteo buteo" in recorder.store.value("SELECT species FROM labels")
     assert recorder.status()["models"][0]["animal_labels"] == 1
+
+
+def test_a_segment_with_only_speech_counts_as_unreported_and_so_does_its_correction(recorder):
+    recorder.restart(**{"questions.per_day": 0})
+    record(recorder.folder / "a.wav", 10)
+    recorder.catch_up()
+    assert not recorder.mail(Records)
+    for detected in ("person", None):
+        people.mark(recorder.store, 2, detected, withheld=False)
+        assert recorder.station.health().unreported == 1
+        recorder.work(60)
+        (message,) = recorder.mail(Records)
+        assert [(one.start_s, one.detected) for one in message.records] == [(5, detected)]
+        assert recorder.station.health().unreported == 0
 
 
 def test_a_cut_off_recording_is_reported_and_kept(recorder):

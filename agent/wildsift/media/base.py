@@ -53,7 +53,7 @@ class MediaType(ABC):
     grows: bool  # A file is readable while it is still being written, and has many frames.
     discards: bool  # Empty frames are quarantined, audited and deleted.
     asks_one_per_burst: bool  # One answer says much of the burst, so its other frames wait.
-    reports_every_frame: bool  # Else only those with a detection, a label or a flaw.
+    reports_every_frame: bool  # Else only those with a detection, a voice, a label or a flaw.
     sends_originals: bool
     shows_comparison: bool  # A question comes with an emptier frame of the same scene.
     saved_part: str  # The part of a preview that is embedded once the file is gone.

@@ -11,10 +11,12 @@ from wildsift.station.db.store import Rank, Store
 
 _LISTED = "(SELECT value FROM json_each(?1))"
 _ALWAYS = ", ".join(repr(name) for name, medium in MEDIA.items() if medium.reports_every_frame)
-_UNREPORTED = (
-    f"frames WHERE unreported AND (medium IN ({_ALWAYS}) OR detections NOT NULL OR flaw NOT NULL"
-    " OR id IN (SELECT frame FROM labels))"
+# A record that the hub has must stay true, also once its frame holds nothing any more.
+_WORTH_REPORTING = (
+    f"(medium IN ({_ALWAYS}) OR coalesce(detections, flaw, detected, acknowledged) NOT NULL"
+    " OR withheld OR id IN (SELECT frame FROM labels))"
 )
+_UNREPORTED = f"frames WHERE unreported AND {_WORTH_REPORTING}"
 _SETTLED = (
     "burst NOT IN (SELECT burst FROM open_bursts) AND burst NOT IN unsettled"
     " AND burst NOT IN (SELECT burst FROM visits_due)"
@@ -47,6 +49,12 @@ def take_unreported(
     )
     mark_reported(store, frames)
     return frames
+
+
+def worth_reporting(store: Store, frames: Collection[LabelledFrame]) -> list[LabelledFrame]:
+    query = f"SELECT n FROM frames WHERE n IN {_LISTED} AND {_WORTH_REPORTING}"
+    worth = {row.n for row in store.rows(query, json.dumps([frame.n for frame in frames]))}
+    return [frame for frame in frames if frame.n in worth]
 
 
 def newest_unreported(

@@ -1,6 +1,5 @@
 """Tells the hub every verdict and each model's progress, in few bytes."""
 
-from wildsift.media.registry import MEDIA
 from wildsift.mqtt.messages import MAX_PAYLOAD_BYTES, ModelReport, Records, new_id
 from wildsift.station.db import reports
 from wildsift.station.db.records import LabelledFrame, as_record
@@ -39,7 +38,7 @@ class Reports:
         # A metered link gathers records, to save on wrapping.
         if len(frames) < BATCH and not held:
             self._due = store.clock() + (60 if self._budget.limit else 1)
-        self._post([frame for frame in frames if _worth_reporting(frame)])
+        self._post(reports.worth_reporting(store, frames))
         return True
 
     def post_at_once(self, frames: list[LabelledFrame]) -> None:
@@ -77,8 +76,3 @@ class Reports:
         elif len(frames) > 1:
             self._post(frames[::2], rank)
             self._post(frames[1::2], rank)
-
-
-def _worth_reporting(frame: LabelledFrame) -> bool:
-    facts = frame.detections, frame.species, frame.flaw, frame.detected
-    return MEDIA[frame.medium].reports_every_frame or any(fact is not None for fact in facts)
