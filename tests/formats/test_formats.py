@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.formats.validators import read_csv, valid_camtrap, valid_coco, valid_megadetector
+from wildsift.core.boxes import Box
 from wildsift.core.clips import Clip
 from wildsift.core.errors import WildsiftError
 from wildsift.core.records import Deployment, Record
@@ -372,3 +373,18 @@ def test_gbif_gets_one_occurrence_an_event_and_the_cameras_that_saw_nothing(expo
     assert season.events == {"Lynx lynx": 3, "unknown animal": 1}
     assert [round(camera.nights) for camera in season.cameras] == [61, 61]
     assert season.decided == {"person": 5, "model": 2}
+
+
+def test_a_person_beside_a_labelled_dog_is_told_of(export):
+    boxes = [Box(0.1, 0.1, 0.2, 0.6, "person", 0.9), Box(0.5, 0.6, 0.2, 0.2, "animal", 0.8)]
+    dog = {"label": "animal", "species": ["Canis familiaris"], "width": 80, "height": 60}
+    walk = [record("a.jpg", detected="person", boxes=boxes, **dog), record("b.jpg", 1, **dog)]
+    images = valid_megadetector(export("megadetector", walk, "md.json"))["images"]
+    assert [[(d["category"], d["conf"]) for d in one["detections"]] for one in images] == [
+        [("1", 1), ("2", 0.9)],
+        [("1", 1)],
+    ]
+    images = valid_coco(export("coco", walk, "coco.json"))["images"]
+    assert [one.get("may_show_person") for one in images] == [True, None]
+    media = read_csv(export("camtrap-dp", walk) / "media.csv")
+    assert [row["mediaComments"] for row in media] == ["may show a person", ""]

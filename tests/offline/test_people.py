@@ -2,15 +2,18 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from testkit.support import wildsift
 from tests.station.rig import Rig
+from wildsift.cli.sort import sort
 from wildsift.core.finding import find
 from wildsift.media.picture.detector import PersonDetector
 from wildsift.offline.classify.pictures import classify_pictures
 from wildsift.station.db.records import read_records
+from wildsift.station.settings import StationSettings
 
 
 @pytest.fixture
@@ -56,3 +59,25 @@ def test_the_command_exports_them_unless_told_not_to_look(card, tmp_path, flags)
     }
     assert boxes.keys() == (set() if flags else walkers)
     assert all(width < 0.3 for _, _, width, _ in boxes.values())
+
+
+@pytest.mark.parametrize("labelled", [1, 3])
+def test_a_dogs_label_does_not_hide_its_owner(card, tmp_path, capsys, monkeypatch, labelled):
+    folder, walkers = card
+    seen, detect = [], PersonDetector.detect
+    monkeypatch.setattr(PersonDetector, "detect", lambda *a: seen.append(a[1].path) or detect(*a))
+    rows = [f"yard/{name},dog" for name in sorted(walkers)[:labelled]]
+    rows += [f"wood/{file.name},agouti" for file in (folder / "wood").iterdir()]
+    (labels := tmp_path / "labels.csv").write_text("\n".join(["file,species", *rows]))
+
+    sort(folder, tmp_path / "out", labels)
+    assert "Left out 3 files with people" in capsys.readouterr().out
+    assert walkers.isdisjoint(file.name for file in (tmp_path / "out").rglob("*"))
+    assert len(list((tmp_path / "out/agouti/wood").iterdir())) == 3
+    assert sum(file.parent.name == "wood" for file in seen) == 1
+
+    result = classify_pictures(folder, StationSettings(labels=labels, name_species=False))
+    theirs = [one for one in result.records if Path(one.file).name in walkers]
+    assert {one.reason for one in theirs} == {"may show a person"}
+    assert [find(one, []).observation for one in theirs].count("animal") == labelled
+    assert f"may show a person too: {labelled} file" in " ".join(result.summary)

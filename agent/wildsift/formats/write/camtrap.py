@@ -13,6 +13,7 @@ from wildsift import __version__
 from wildsift.core.deployments import Schedule
 from wildsift.core.errors import WildsiftError
 from wildsift.core.events import Event, EventFinder
+from wildsift.core.people import SHOWS
 from wildsift.core.sightings import UNNAMED, condense, sightings_of
 from wildsift.core.words import some
 from wildsift.formats.read.sightings import FILE_TIME_TAG
@@ -156,6 +157,8 @@ def _media(dataset: Dataset) -> Iterator[Row]:
         comments = [] if record.place == "folder" else [f"stored: {record.place}"]
         if record.time_source == "file":
             comments.append("timestamp is only the file's")
+        if entry.bystanders:
+            comments.append(SHOWS.format("person"))
         if not entry.in_deployment:
             comments.append("taken outside the deployment")
         yield {

@@ -41,6 +41,8 @@ def _image(entry: Entry) -> dict[str, object]:
     }
     if record.width and record.height:
         image |= {"width": record.width, "height": record.height}
+    if entry.bystanders:
+        image["may_show_person"] = True
     if record.verdict == "unreadable":
         image["corrupt"] = True
     return image

@@ -68,6 +68,13 @@ class Entry:
         return own or [box._replace(category=subject) for box in boxes if box.category == "animal"]
 
     @property
+    def bystanders(self) -> list[Box]:
+        """The people that the detector saw in a frame whose label names something else."""
+        if self.finding.observation not in ("animal", "vehicle"):
+            return []
+        return [box for box in self.record.boxes if box.category == "person"]
+
+    @property
     def burst_id(self) -> str:
         return f"{self.record.camera}:{self.record.burst}"
 

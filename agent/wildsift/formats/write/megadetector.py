@@ -75,4 +75,8 @@ def _image(entry: Entry, species: dict[str, str]) -> dict[str, object]:
         if names and box.category == "animal":
             detection["classifications"] = names
         detections.append(detection)
+    detections += [
+        {"category": CATEGORIES["person"], "conf": round(box.confidence, 4), "bbox": box[:4]}
+        for box in entry.bystanders
+    ]
     return image | {"detections": detections}

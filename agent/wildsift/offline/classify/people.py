@@ -24,11 +24,13 @@ from wildsift.core.people import (
     has_trace,
 )
 from wildsift.core.terms import Detected, Light
+from wildsift.core.words import plural
 from wildsift.learning.empties.verdict import Case, settle
 from wildsift.media.detector import Detections, DetectorError
 from wildsift.media.picture.detector import PersonDetector
 from wildsift.offline.pictures import Frame, original_of
 from wildsift.offline.runner import Content, Runner, cache_key
+from wildsift.system.folders import readable
 from wildsift.system.progress import progress_bar
 
 log = logging.getLogger(__name__)
@@ -65,17 +67,31 @@ def find_people(bursts: Sequence[Burst], model: Path | None) -> People:
     summary = [
         f"Bursts that may show a {what}: {count:,}" for what, count in sorted(counts.items())
     ]
+    if disputed := _disputed(bursts, foreground):
+        summary.append(
+            f"Labelled otherwise, but may show a person too: {plural(len(disputed), 'file')},"
+            f" such as {readable(str(disputed[0]))}"
+        )
     return People(detected, foreground, summary)
 
 
+def _disputed(bursts: Sequence[Burst], foreground: Mapping[Path, list[Box]]) -> list[Path]:
+    return [
+        frame.path
+        for frame, case in chain(*bursts)
+        if case.label in ("animal", "vehicle")
+        and any(box.category == "person" for box in foreground[frame.path])
+    ]
+
+
 def _candidates(burst: Burst) -> list[Frame]:
-    """The unlabelled frames of a kept burst, the likeliest first."""
+    """A kept burst's frames, the likeliest first. A dog's label says nothing of its owner."""
     if all(verdict == "empty" for verdict, _ in settle([case for _, case in burst])):
         return []
     odds = {
         at: case.assessment.p_animal
         for at, (_, case) in enumerate(burst)
-        if case.assessment and not case.label
+        if case.assessment and case.label not in ("empty", "person")
     }
     return [burst[at][0] for at in sorted(odds, key=lambda at: -odds[at])]
 
@@ -150,7 +166,10 @@ def _spread(bursts: Sequence[Burst], foreground: Mapping[Path, list[Box]]) -> di
     timed: dict[str, list[tuple[Span, int]]] = defaultdict(list)
     for burst in bursts:
         first, last = burst[0][0], burst[-1][0]
-        if what := detected_in((foreground[frame.path], case.label) for frame, case in burst):
+        seen = [(foreground[frame.path], case.label) for frame, case in burst]
+        # Whoever gave these labels had not seen the finding, so none corrects a person.
+        person = detected_in((boxes, None) for boxes, _ in seen) == "person"
+        if what := "person" if person else detected_in(seen):
             detected[first.burst] = what
         if first.time_source != "file":
             timed[first.camera].append(((seconds(first.taken), seconds(last.taken)), first.burst))

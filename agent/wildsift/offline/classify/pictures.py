@@ -82,6 +82,8 @@ def classify_pictures(
         for (frame, case), (verdict, reason) in zip(burst, verdicts, strict=True):
             if frame.path in quarantined:
                 continue
+            if hold and detected == "person" and case.label in ("animal", "vehicle"):
+                reason = hold  # The only column that can tell of the person beside the label.
             file, content = frame.path.relative_to(folder), frame.content
             p_animal = round(case.assessment.p_animal, 6) if case.assessment else None
             rows[file] = [readable(file.as_posix()), content.light, p_animal, verdict, reason]
