@@ -18,6 +18,7 @@ from testkit.birdnet import birdnet_file
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.core.terms import Medium, Task
 from wildsift.demo.simulator import draw_burst
+from wildsift.hub.traits import TRAITS
 from wildsift.media.base import Original
 from wildsift.media.registry import MEDIA
 
@@ -52,6 +53,14 @@ def test_a_medium_knows_its_files(medium, tmp_path):
     assert medium.tasks
     assert set(medium.tasks) <= set(get_args(Task))
     assert medium.discards == ("empties" in medium.tasks)
+
+
+def test_the_hub_knows_a_medium_as_a_station_does(medium):
+    traits = TRAITS[medium.name]
+    assert traits.by_burst == medium.asks_one_per_burst
+    assert traits.quarantines == medium.discards
+    assert traits.reports_all == medium.reports_every_frame
+    assert traits.has_originals == medium.sends_originals
 
 
 def test_a_medium_shows_a_frame_in_few_bytes_or_says_why_not(medium, tmp_path):

@@ -4,8 +4,10 @@ import pytest
 
 from tests.station.rig import Rig
 from wildsift.core.terms import DAY
+from wildsift.learning.empties.verdict import KEPT_WITH_BURST, Opinion
 from wildsift.mqtt.messages import Answer, Fetch, Media, ModelReport, Question, Records, Restore
 from wildsift.station import station as station_module
+from wildsift.station.db import bursts
 from wildsift.station.db.store import Rank
 from wildsift.station.uplink.health import unfinished
 
@@ -94,6 +96,17 @@ def test_reasons_and_discarding_are_reported_as_they_change(rig, monkeypatch):
         ]
     hear()
     assert "too few labels" not in {record.reason for record in told.values()}
+
+
+def test_a_new_reason_is_reported_unless_both_are_of_doubt(rig):
+    rig.put_burst(1, animal=False)
+    rig.catch_up()
+    rig.work(61)
+    rig.mail()
+    for reason, news in (Opinion.DOUBTFUL, 1), (KEPT_WITH_BURST, 0), (Opinion.UNFAMILIAR, 1):
+        rig.store.write("UPDATE frames SET unreported = 0")
+        bursts.set_verdict(rig.store, 1, "keep", reason)
+        assert rig.station.health().unreported == news
 
 
 def test_a_question_whose_pictures_were_erased_gets_its_close_up_again(rig):

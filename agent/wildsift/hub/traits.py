@@ -1,4 +1,7 @@
-"""How the hub treats each medium. Nothing else in it tests a medium's name."""
+"""How the hub treats each medium. Nothing else in it tests a medium's name.
+
+Some facts repeat those of media/registry.py, whose libraries would cost a hub over 20 MB.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,6 +18,7 @@ class Traits(NamedTuple):
     by_burst: bool  # A question or a person label covers the whole burst.
     quarantines: bool
     reports_all: bool  # Else the hub has records only of what was detected or labelled.
+    tables_days: bool  # Its page counts each species by day.
     has_originals: bool  # Whole files can be fetched.
     has_species_list: bool  # Its pretrained model comes with names to complete from.
     label_names: Mapping[Label, str]  # Where they differ from the label itself.
@@ -29,6 +33,7 @@ TRAITS: dict[Medium, Traits] = {
         by_burst=True,
         quarantines=True,
         reports_all=True,
+        tables_days=False,
         has_originals=True,
         has_species_list=False,
         label_names={},
@@ -41,6 +46,7 @@ TRAITS: dict[Medium, Traits] = {
         by_burst=False,
         quarantines=False,
         reports_all=False,
+        tables_days=True,
         has_originals=False,
         has_species_list=True,
         label_names={"empty": "No bird", "animal": "Unknown bird", "person": "Human voice"},

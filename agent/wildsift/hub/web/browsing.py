@@ -26,6 +26,7 @@ from wildsift.hub.web.context import (
 from wildsift.hub.web.labelling import Page
 from wildsift.hub.web.stations import media_of
 from wildsift.mqtt.messages import MAX_PAYLOAD_BYTES, Answer
+from wildsift.mqtt.reasons import IN_DOUBT
 
 router = APIRouter()
 
@@ -125,6 +126,7 @@ def frame_page(ctx: Context, station: str, frame: str, origin: str = "") -> Resp
         "frame.html",
         tile=tile,
         traits=TRAITS[row.medium],
+        in_doubt=record.reason in IN_DOUBT,
         station=ctx.station(station),
         places=Counter(frames.record_of(db, other).place for other in burst),
         stamp=cards.stamp(db, row),

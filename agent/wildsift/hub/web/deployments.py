@@ -17,6 +17,7 @@ from wildsift.core.words import plural
 from wildsift.formats.read.deployments import read_deployment, read_deployments
 from wildsift.hub.db import cameras, deployments, frames
 from wildsift.hub.db.store import Database
+from wildsift.hub.traits import TRAITS
 from wildsift.hub.web import uploads
 from wildsift.hub.web.context import Context, RequestContext, see
 from wildsift.system.tables import write_csv
@@ -99,7 +100,7 @@ def save_camera(ctx: Context, name: str, form: Annotated[FormData, Depends(_form
 def _keep(db: Database, name: str, several: Sequence[Deployment]) -> None:
     deployments.keep(db, name, several)
     station, _, camera = name.partition("/")
-    if cameras.cameras_of(db, station).get(camera) == "sound":  # Only its page goes by stored days.
+    if (medium := cameras.cameras_of(db, station).get(camera)) and TRAITS[medium].tables_days:
         frames.redate(db, station, camera)
 
 

@@ -54,7 +54,7 @@ def station_page(
         camera=camera,
         models=_models(db, Camera(name, camera)) if camera else [],
         heard=_heard(db, Camera(name, camera), before)
-        if camera and devices[camera].has_species_list
+        if camera and devices[camera].tables_days
         else None,
         request=request,
         shown=None if status.state == "expected" else requests.controls_set(db, name),

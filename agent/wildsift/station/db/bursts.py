@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
 from wildsift.core.terms import Label, Medium, Verdict
+from wildsift.mqtt.reasons import is_news
 from wildsift.station.db.frames import Frame
 from wildsift.station.db.store import Store
 
@@ -91,7 +92,9 @@ def members(store: Store, burst: int, media: Collection[Medium]) -> list[Member]
 
 
 def set_verdict(store: Store, n: int, verdict: Verdict, reason: str) -> None:
-    store.write("UPDATE frames SET verdict = ?, reason = ? WHERE n = ?", verdict, reason, n)
+    news = is_news(store.value("SELECT reason FROM frames WHERE n = ?", n), reason)
+    update = "UPDATE frames SET verdict = ?, reason = ?, unreported = unreported OR ? WHERE n = ?"
+    store.write(update, verdict, reason, news, n)
 
 
 def pin_burst(store: Store, burst: int) -> None:

@@ -192,13 +192,6 @@ CREATE INDEX frames_lost ON frames (n) WHERE acknowledged = 0;
 CREATE TRIGGER frame_pinned AFTER UPDATE OF pinned ON frames WHEN new.pinned != old.pinned
 BEGIN UPDATE frames SET unreported = 1 WHERE n = new.n; END;
 
--- The hub hears of a new reason, but for the two between which frames shift with every label.
-CREATE TRIGGER reason_changed AFTER UPDATE OF reason ON frames
-WHEN new.reason != old.reason AND NOT new.unreported
-    AND NOT (old.reason IN ('not surely empty', 'its burst has a kept frame')
-        AND new.reason IN ('not surely empty', 'its burst has a kept frame'))
-BEGIN UPDATE frames SET unreported = 1 WHERE n = new.n; END;
-
 -- Frames that the hub asked to restore before this database knew them.
 CREATE TABLE wanted (frame TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TRIGGER frame_wanted AFTER INSERT ON frames WHEN new.id IN wanted
