@@ -18,6 +18,7 @@ from wildsift.hub.db import frames, labels, questions, requests
 from wildsift.hub.db.records import read_records
 from wildsift.hub.db.store import Store, reading
 from wildsift.hub.labelling import cards, queue
+from wildsift.hub.labelling.claims import CLAIM_S
 from wildsift.hub.settings import StorageSettings
 from wildsift.hub.sync.inbox import Inbox
 from wildsift.mqtt.client import Incoming
@@ -336,5 +337,22 @@ def test_a_claim_holds_until_it_runs_out(hub):
         frame = frames.find(db, "north", frame_id(1))
         assert shared.take(db, "one", [], 1, NOW) == ([], [frame["id"]])
         assert shared.take(db, "two", [frame], 1, NOW + 1) == ([], [])
-        assert shared.take(db, "two", [], 1, NOW + queue.CLAIM_S + 1) == ([], [frame["id"]])
-        assert shared.take(db, "one", [frame], 1, NOW + queue.CLAIM_S + 2) == ([], [])
+        assert shared.take(db, "two", [], 1, NOW + CLAIM_S + 1) == ([], [frame["id"]])
+        assert shared.take(db, "one", [frame], 1, NOW + CLAIM_S + 2) == ([], [])
+
+
+def test_logging_out_frees_frames_and_visits(hub):
+    hub.receive(question(1), preview(1))
+    shared = queue.Queue()
+    with reading(hub.state) as db:
+        frame = frames.find(db, "north", frame_id(1))
+
+        def take(holder):
+            return shared.take(db, holder, [], 1, NOW)[1], shared.take_visits(
+                holder, [frame], 1, NOW
+            )
+
+        assert take("one/tab") == ([frame.id], [frame])
+        assert take("two/tab") == ([], [])
+        shared.release("one")
+        assert take("two/tab") == ([frame.id], [frame])

@@ -1,8 +1,7 @@
-"""A visit as the naming page shows it, and which visits each person gets."""
+"""A visit as the naming page shows it, and which visits are on offer."""
 
 import hashlib
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -12,35 +11,10 @@ from wildsift.hub.db import frames, media, requests, species, stations, visits
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database
 from wildsift.hub.labelling import cards
-from wildsift.hub.labelling.queue import CLAIM_S
 
 CHOICES = 9  # One for each number key.
 MAX_FRAMES = 12
 _MAX_PASSED_OVER = 500  # Visits whose pictures cannot be had, before the search gives up.
-
-
-class Claims:
-    """Keeps two people from getting the same visit."""
-
-    def __init__(self) -> None:
-        self._holders: dict[str, tuple[str, float]] = {}
-        self._lock = threading.Lock()
-
-    def take(self, holder: str, offers: Iterable[Frame], count: int, now: float) -> list[Frame]:
-        """The first visits that nobody else holds. The holder's earlier claims are given up."""
-        with self._lock:
-            self._holders = {
-                visit: claim
-                for visit, claim in self._holders.items()
-                if claim[0] != holder and claim[1] > now
-            }
-            taken = []
-            for frame in islice(
-                (one for one in offers if visit_key(one) not in self._holders), count
-            ):
-                self._holders[visit_key(frame)] = holder, now + CLAIM_S
-                taken.append(frame)
-            return taken
 
 
 def offers(db: Database, station: str | None, go_on: bool, now: float) -> Iterator[Frame]:

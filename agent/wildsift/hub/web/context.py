@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -18,7 +18,7 @@ from wildsift.hub.db import frames, stations, visits
 from wildsift.hub.db.schema import Frame
 from wildsift.hub.db.store import Database, Store, reading
 from wildsift.hub.fleet.status import Status, missing_note, survey
-from wildsift.hub.labelling import queue, visit_cards
+from wildsift.hub.labelling import queue
 from wildsift.hub.results import Results
 from wildsift.hub.settings import HubSettings
 from wildsift.hub.sync.exchange import Exchange
@@ -47,7 +47,6 @@ class Hub:
     link: OneTimeLink | None
     results: Results
     sender: Sender
-    visit_claims: visit_cards.Claims = field(default_factory=visit_cards.Claims)
 
     @property
     def cookie(self) -> str:

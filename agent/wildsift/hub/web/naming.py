@@ -74,7 +74,7 @@ def next_visits(ctx: Context, wanted: VisitsWanted) -> dict[str, Any]:
     offers = visit_cards.offers(db, wanted.station, wanted.go_on, now)
     others = (row for row in offers if visit_cards.visit_key(row) not in skip)
     holder = f"{ctx.session}/{wanted.tab}"
-    taken = ctx.hub.visit_claims.take(holder, chain(first, others), wanted.more, now)
+    taken = ctx.hub.queue.take_visits(holder, chain(first, others), wanted.more, now)
     taken = [*first, *(row for row in taken if row not in first)][:READY]
     if lacking := [row for row in taken if not visit_cards.is_pictured(db, row)]:
         with ctx.writing() as writer:
