@@ -3,6 +3,7 @@
 import base64
 import json
 import socket
+import sys
 import threading
 import time
 from contextlib import closing
@@ -113,6 +114,17 @@ def test_a_picture_that_turns_out_to_show_a_person_is_not_sent_again(quiet, rece
     receiver.refusals = 1
     assert quiet.hear(animal(1, 0), preview(1), wait=0) == []
     assert quiet.hear(records(record(2, burst=1, label="person"))) == []
+
+
+def test_an_alert_that_was_cut_off_is_sent_at_the_next_start(quiet, receiver, monkeypatch):
+    quiet.want(any_animal=True)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(delivery, "post", lambda *_: sys.exit())
+        quiet.hear(animal(1, 0, "puma"), preview(1))
+    (stopped := threading.Event()).set()
+    Sender(quiet.store, quiet.settings, Results(quiet.store)).run(None, stopped)
+    assert [text[:4] for text in quiet.hear()] == ["Puma"]
+    assert quiet.hear() == []
 
 
 def test_the_webhook_hears_of_each_concern_once(quiet, receiver):

@@ -31,7 +31,7 @@ class Sender:
 
     def run(self, link: Link, stop: threading.Event) -> None:
         with self._store.writing() as db:
-            alerts.give_up_interrupted(db)
+            alerts.resume_interrupted(db)
         surveyed = time.monotonic()
         while not stop.wait(1):
             try:
@@ -83,6 +83,7 @@ class Sender:
         with self._store.writing() as db:
             url = alerts.addresses(db).get(alert.address)
             if url is None and alert.address != alerts.WEBHOOK:
+                alerts.set_state(db, alert, "failed", "Its address was removed.")
                 return True
             cover = cover_of(db, alert.station, alert.burst) if alert.station else None
             if cover and (cover.private or sightings.shows_person(db, cover.station, cover.burst)):

@@ -172,12 +172,9 @@ def try_later(db: Database, alert: Alert, problem: str, due: float) -> None:
     )
 
 
-def give_up_interrupted(db: Database) -> None:
-    """They may have arrived, and no alert is to come twice."""
-    db.execute(
-        "UPDATE deliveries SET state = 'failed', problem = 'The hub stopped while sending it.'"
-        " WHERE state = 'sending'"
-    )
+def resume_interrupted(db: Database) -> None:
+    """They may have arrived, but an alert that comes twice does less harm than one that is lost."""
+    db.execute("UPDATE deliveries SET state = 'waiting' WHERE state = 'sending'")
 
 
 def recent(db: Database, most: int) -> list[tuple[Alert, list[Delivery]]]:
