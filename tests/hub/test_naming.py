@@ -117,9 +117,34 @@ def test_a_page_is_confirmed_but_for_what_is_left_out_or_not_shown(page, station
     expect(page.locator("#left-out")).to_have_attribute(
         "href", f"/name?first={station.name}%2F{frame_id(2)}"
     )
+    expect(page.locator("#done")).to_contain_text("not confirmed: 2.")
     page.keyboard.press("z")
     expect(page.locator("#last")).to_have_text("Undone.")
     assert named(station) == {}
+
+
+def test_a_page_to_confirm_comes_once_the_hub_answers_again(page, station):
+    visit(station, 1, {"paca": 0.9})
+    page.route("**/api/visits/page", lambda route: route.abort(), times=1)
+    page.goto("/confirm?species=paca")
+    expect(page.locator("#grid li")).to_have_count(1)
+    expect(page.locator("#last")).to_be_empty()
+
+
+def test_a_page_that_answers_a_form_is_kept_up_to_date(page):
+    page.goto("/alerts")
+    with page.expect_navigation(url="**/alerts/rules"):
+        page.get_by_role("button", name="Save").click()
+    with page.expect_response(lambda reply: reply.request.resource_type == "fetch") as refreshed:
+        page.evaluate("dispatchEvent(new Event('online'))")
+    assert refreshed.value.ok
+
+
+def test_a_question_that_cannot_be_shown_is_not_denied(page, station):
+    visit(station, 1)
+    station.send(VisitQuestion(**dict(question(1))))
+    page.goto("/name")
+    expect(page.locator("#done h2")).to_contain_text("wait for a picture")
 
 
 def test_a_table_and_a_merge_make_one_species_of_three_names(page, station):

@@ -7,7 +7,7 @@ import { $, api, element } from "./common.js";
 const MAX_SKIPPED = 300;
 const species = $("grid").dataset.species;
 const answered = [];
-let tiles = [], skipped = [], leftOut = [], line = Promise.resolve();
+let tiles = [], skipped = [], leftOut = [], line = Promise.resolve(), cutOff = false;
 
 const say = (...parts) => $("last").replaceChildren(...parts);
 const fail = (error) => say(element("span", { className: "failed" }, error.message));
@@ -34,7 +34,9 @@ function draw(tile) {
 }
 
 async function turnPage() {
-  tiles = await page(false);
+  tiles = await page(false).catch((error) => Promise.reject(((cutOff = true), error)));
+  if (cutOff) say();
+  cutOff = false;
   const items = tiles.map((tile) => {
     tile.pane = element("button", { className: "pane", ariaPressed: false, ariaLabel: `Leave out ${tile.where}, ${tile.taken}` });
     tile.pane.onclick = () => ((tile.pane.ariaPressed = !isOut(tile)), count());
@@ -43,6 +45,7 @@ async function turnPage() {
   });
   $("grid").replaceChildren(...items);
   $("done").hidden = tiles.length > 0;
+  $("passed-over").textContent = skipped.length ? `Left out or without a picture, and not confirmed: ${skipped.length}.` : "";
   showing($("grid"), species);
   count();
 }
@@ -95,7 +98,8 @@ $("undo").onclick = () => {
 };
 
 (async function watch() {
-  if (!document.hidden && tiles.some((tile) => tile.frames[0].coming)) await inTurn(() => update(false));
+  if (!document.hidden && cutOff) await inTurn(() => cutOff && turnPage());
+  else if (!document.hidden && tiles.some((tile) => tile.frames[0].coming)) await inTurn(() => update(false));
   setTimeout(watch, 1500);
 })();
 inTurn(turnPage);

@@ -9,6 +9,9 @@ for (const part of parts()) shown.set(part.id, part.innerHTML);
 
 let drawn = new Date();
 
+// A page that answers a form has the form's address, which gives no page when asked again.
+const address = document.querySelector("link[rel=canonical]")?.href ?? location.href;
+
 // Replacing a part would take the keyboard's place in it, or what was entered there.
 const edited = (field) => (field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue);
 const inUse = (part) => part.querySelector(":focus-visible") || [...part.querySelectorAll("input")].some(edited);
@@ -19,7 +22,7 @@ function outOfDate(stale) {
 }
 
 export async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(30000) }).catch(() => null);
+  const response = await fetch(address, { signal: AbortSignal.timeout(30000) }).catch(() => null);
   outOfDate(!response || response.status >= 500); // A proxy answers for a hub that is down.
   if (!response?.ok) return;
   loginEnded(response.redirected);

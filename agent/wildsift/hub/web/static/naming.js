@@ -36,6 +36,7 @@ async function load() {
   else show(next);
   drawFrames();
   $("done").hidden = Boolean(card);
+  $("done").querySelector("h2").textContent = reply.asked && !address.has("station") ? "The open questions are with someone else, or wait for a picture" : "No questions about species";
   $("go-on").hidden = goOn || !(reply.unknown + reply.unconfirmed);
   $("left").textContent = reply.unknown + reply.unconfirmed
     ? `${count(reply.unknown, "visit")} of unknown animals, and ${count(reply.unconfirmed, "visit")} named only by the model.`
