@@ -31,18 +31,19 @@ ONE_PASS = """
 import sys
 from pathlib import Path
 import numpy as np
-from wildsift.media.picture.crops import CropEmbedder, crop
+from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.decode import decode
 from wildsift.media.picture.detector import PersonDetector
 from wildsift.media.picture.embedder import InceptionEmbedder
-from wildsift.models.layout import DETECTOR_SIZE
+from wildsift.models.layout import CLOSE, DETECTOR_SIZE, QUICK
 
 out, frame, first, second, _ = map(Path, sys.argv[1:])
 picture = decode(data := frame.read_bytes(), 256)
 np.savez(
     out,
     inception=InceptionEmbedder(first).embed(data).pooled,
-    dinov2=CropEmbedder(second).run(crop(data, (0, 0, 1, 1))).vector,
+    dinov2=CropEmbedder(second).embed(data, (0, 0, 1, 1), CLOSE).vector,
+    dinov2_quick=CropEmbedder(second).embed(data, (0, 0, 1, 1), QUICK).patches.ravel(),
     detr=PersonDetector(first).run(np.asarray(picture.image.resize(DETECTOR_SIZE)))[0][:, 1],
 )
 """

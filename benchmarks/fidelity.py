@@ -45,7 +45,7 @@ def cosine(left: NDArray[np.float32], right: NDArray[np.float32]) -> float:
 
 
 def main() -> None:
-    exact, embedder = timm_float(), InceptionEmbedder(ensure_model("inception-v3"))
+    exact, embedder = timm_float(), InceptionEmbedder(ensure_model("inception-v3"), method="paper")
     print(f"{'':12}{'frames':>7}{'network: mean':>15}{'least':>8}{'file: mean':>12}{'least':>8}")
     met = True
     for name, sample in SAMPLES.items():

@@ -116,7 +116,7 @@ def classify(card: Card, scratch: Path, *flags: str) -> Turn:
     labels = ["--labels", str(folder / "labels.csv")] if len(card) > 1 else []
 
     def counted(name: str, run: Callable) -> Callable:
-        return lambda *arguments: passes.update([name]) or run(*arguments)
+        return lambda it, pixels: passes.update([f"{name} at {pixels.shape[1]}"]) or run(it, pixels)
 
     with ExitStack() as stack:
         cache = Path(tempfile.mkdtemp(dir=scratch))
@@ -193,7 +193,7 @@ def compare(name: str, scratch: Path, pools: dict[str, ProcessPoolExecutor], rou
     for title, side in zip(SIDES, zip(*turns, strict=True), strict=True):
         each = [1000 * seconds / len(card) for seconds, _ in side]
         times.append(statistics.median(each))
-        passes = ", ".join(f"{network} {count}" for network, count in side[0][1].items())
+        passes = ", ".join(f"{network}: {count}" for network, count in side[0][1].items())
         print(f"  {title:24}{times[-1]:6.0f} ms ({min(each):.0f} to {max(each):.0f})  {passes}")
     empties, whole, tuned, usual = times
     print(

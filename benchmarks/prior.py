@@ -26,10 +26,10 @@ from wildsift.core.boxes import Box
 from wildsift.learning.empties import layout
 from wildsift.learning.metrics import balanced_accuracy, calibration_error, empties_removed
 from wildsift.media.picture.comparison import Comparison, PastFrame, appearance_features, look_cues
-from wildsift.media.picture.crops import CropFeatures
 from wildsift.media.picture.cues import HISTORY, Description, describe_burst
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import GRID, Floats
+from wildsift.media.picture.odds import CLOSE_CALL, close_look_at
 from wildsift.media.picture.prior import (
     FILE,
     Cues,
@@ -42,9 +42,14 @@ from wildsift.media.picture.prior import (
 from wildsift.media.picture.regions import find_boxes
 from wildsift.media.picture.scene_state import SceneState
 from wildsift.media.picture.stillness import shared
+from wildsift.models.layout import CLOSE, QUICK, Look
+from wildsift.models.runtime import use_cores
+from wildsift.system.host import core_count
 
 SETS = ("forests", "hillside")
 _CLEAR = 0.9  # The confidence from which a box that was found stands in for a drawn one.
+_PATCHES = 50  # Of each look, to fit its head.
+_NEARLY_CLOSE = 2 * CLOSE_CALL  # The close look is fitted to more frames than will get one.
 _rng = np.random.default_rng(0)
 
 
@@ -66,8 +71,8 @@ class Sighting(NamedTuple):
 
     frame: Frame
     situation: str
+    box: Box
     cues: Cues
-    patches: Floats
 
 
 class Examples:
@@ -195,41 +200,54 @@ def sightings(cameras: Sequence[Camera], locator: Locator) -> Iterator[Sighting]
         heat = locator.heat(compared, name, frames[0].fold)
         cues = compared.frame_cues(heat)
         for place, frame in enumerate(frames):
-            patches = frame.look(find_boxes(heat[place])[0])
-            yield Sighting(frame, name, {key: cue[[place]] for key, cue in cues.items()}, patches)
+            own = {key: cue[[place]] for key, cue in cues.items()}
+            yield Sighting(frame, name, find_boxes(heat[place])[0], own)
 
 
-def fit_patches(cameras: Sequence[Camera]) -> list[Floats]:
-    examples = Examples()
-    for frame in frames_of(cameras):
-        for window, features in frame.looks.items():
+def fit_look(seen: Sequence[Sighting], look: Look) -> tuple[list[Floats], list[Sighting]]:
+    """The head for its patches, and the sightings with the cues that it adds."""
+    patches, examples = [one.frame.look(one.box, look) for one in seen], Examples()
+    for frame in dict.fromkeys(one.frame for one in seen):
+        for window, features in frame.looks[look].items():
             targets = frame.targets(len(features), window)
-            drawn = ~np.isnan(targets) & (_rng.random(len(targets)) < 0.1)
+            drawn = ~np.isnan(targets) & (_rng.random(len(targets)) < _PATCHES / len(targets))
             examples.add(frame, features.reshape(len(targets), -1)[drawn], targets[drawn])
-    return examples.fit(penalty=5000)
+    heads = examples.fit(penalty=5000)
+    return heads, [
+        one._replace(cues=one.cues | look_cues(heads[one.frame.fold], found))
+        for one, found in zip(seen, patches, strict=True)
+    ]
 
 
-def fit_frames(seen: Sequence[Sighting], patch: list[Floats]) -> list[list[dict[str, Weights]]]:
+def fit_frames(seen: Sequence[Sighting], frames: Sequence[Frame]) -> list[dict[str, Weights]]:
     """Each class of each set weighs the same, so that the odds are those of an even prior."""
     repeats = Counter((one.frame, one.situation) for one in seen)
-    sizes = Counter((frame.dataset, frame.animal) for frame in {one.frame for one in seen})
-    stages: list[dict[str, Examples]] = [defaultdict(Examples), defaultdict(Examples)]
-    for frame, name, cues, patches in seen:
+    sizes = Counter((frame.dataset, frame.animal) for frame in frames)
+    situations: dict[str, Examples] = defaultdict(Examples)
+    for frame, name, _, cues in seen:
         weight = 400 / sizes[frame.dataset, frame.animal] / repeats[frame, name]
-        looked = cues | look_cues(head_log_odds(patch[frame.fold], patches)[None])
-        for stage, inputs in zip(stages, (cues, looked), strict=True):
-            stage[name].names = list(inputs)
-            row = np.column_stack([*inputs.values()])
-            stage[name].add(frame, row, np.array([frame.animal]), weight)
-    return [fit_each(stage, penalty=3) for stage in stages]
+        situations[name].names = list(cues)
+        row = np.column_stack([*cues.values()])
+        situations[name].add(frame, row, np.array([frame.animal]), weight)
+    return fit_each(situations, penalty=3)
 
 
 def fit(cameras: Sequence[Camera]) -> list[Prior]:
     """A prior without each fold, and then one fitted to all."""
-    locator = Locator(cameras, SETUPS)
+    locator, frames = Locator(cameras, SETUPS), frames_of(cameras)
     seen = list(sightings(cameras, locator))
-    patch = fit_patches(cameras)
-    return list(map(Prior, locator.appearance, patch, locator.cells, *fit_frames(seen, patch)))
+    first = fit_frames(seen, frames)
+    quick_patch, seen = fit_look(seen, QUICK)
+    quick = fit_frames(seen, frames)
+    close_calls = []
+    for frame, name, box, cues in seen:
+        odds, closer = log_odds(quick[frame.fold][name], cues), close_look_at(box, name)
+        if abs(odds) < _NEARLY_CLOSE or closer is not box:
+            close_calls.append(Sighting(frame, "all", closer, {"odds": odds}))
+    close_patch, close_calls = fit_look(close_calls, CLOSE)
+    close = [weights["all"] for weights in fit_frames(close_calls, frames)]
+    stages = locator.appearance, quick_patch, close_patch, locator.cells, first, quick, close
+    return list(map(Prior, *stages))
 
 
 def held_out(
@@ -239,9 +257,8 @@ def held_out(
     results = {}
     for frames, past, remembered in cuts(cameras, setup):
 
-        def second_look(place: int, box: Box, frames: list[Frame] = frames) -> CropFeatures:
-            patches = frames[place].look(box)
-            return CropFeatures(np.empty(0, np.float32), patches)
+        def second_look(place: int, box: Box, look: Look, frames: list[Frame] = frames) -> Floats:
+            return frames[place].look(box, look)
 
         burst = features_of(frames)
         descriptions = describe_burst(burst, past, "default", second_look, priors[frames[0].fold])
@@ -291,6 +308,7 @@ def _shot(frame: Frame, seen: Description) -> Shot:
 
 
 def main() -> None:
+    use_cores(core_count())
     sets = {name: read_cameras(Path(os.environ["WILDSIFT_DATA"], name)) for name in SETS}
     everything = [camera for cameras in sets.values() for camera in cameras]
     fill_in_boxes(everything)

@@ -18,6 +18,7 @@ from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import Floats
 from wildsift.media.picture.medium import PictureMedium
 from wildsift.models.cache import ensure_model
+from wildsift.models.layout import Look
 from wildsift.offline.pictures import bursts_of
 from wildsift.system.paths import cache_folder
 
@@ -42,22 +43,24 @@ class Frame:
         if not (file := self.folder / "features").exists():
             file.write_bytes(first.embed(data).to_bytes())
         self.features = FrameFeatures.from_bytes(file.read_bytes())
-        self.looks: dict[Box, Floats] = {}  # The patches of the crops in use.
-        names = (file.stem.split() for file in sorted(self.folder.glob("*.npy")))
-        self._cached = [Box(x, y, side, side) for x, y, side in (map(float, n) for n in names)]
+        self.looks: dict[Look, dict[Box, Floats]] = defaultdict(dict)  # The patches in use.
+        self._cached: dict[str, list[Box]] = defaultdict(list)
+        for name, *place in (file.stem.split() for file in sorted(self.folder.glob("*.npy"))):
+            x, y, side = map(float, place)
+            self._cached[name].append(Box(x, y, side, side))
 
-    def look(self, box: Box) -> Floats:
-        window = crop_window(box)
-        nearest = max(self._cached, key=window.overlap, default=window)
+    def look(self, box: Box, look: Look) -> Floats:
+        window, cached, looks = crop_window(box), self._cached[look.name], self.looks[look]
+        nearest = max(cached, key=window.overlap, default=window)
         if window.overlap(nearest) > _SAME_CROP:
             window = nearest
-        if window not in self.looks:
-            file = self.folder / f"{window.x} {window.y} {window.width}.npy"
+        if window not in looks:
+            file = self.folder / f"{look.name} {window.x} {window.y} {window.width}.npy"
             if not file.exists():
-                np.save(file, _networks()[1].embed(self.data, box).patches.astype(np.float16))
-                self._cached.append(window)
-            self.looks[window] = np.load(file)
-        return self.looks[window]
+                np.save(file, _networks()[1].embed(self.data, box, look).patches.astype(np.float16))
+                cached.append(window)
+            looks[window] = np.load(file)
+        return looks[window]
 
     def targets(self, side: int, window: Box | None = None) -> Floats:
         """By cell: 1 well inside a box, 0 outside all, and NaN where that is not known."""

@@ -103,9 +103,7 @@ class _PlainGraph(Graph):
 
     def to_bytes(self) -> bytes:
         """With the signature that the quantizer needs."""
-        picture = schema.TensorMapT(name="picture", tensorIndex=self._graph.inputs[0])
-        pooled = schema.TensorMapT(name="pooled", tensorIndex=self._graph.outputs[0])
-        self._file._model.signatureDefs = [schema.SignatureDefT([picture], [pooled], "main")]
+        self._file.sign("main")
         return super().to_bytes()
 
 

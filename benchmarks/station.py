@@ -35,7 +35,7 @@ from testkit.resampled import real_bursts
 from testkit.support import WILDSIFT, Mosquitto, wait_for, wildsift
 from wildsift.core.boxes import Box
 from wildsift.core.terms import Light
-from wildsift.media.picture.crops import CropEmbedder
+from wildsift.media.picture.crops import CropEmbedder, CropFeatures
 from wildsift.media.picture.cues import Description
 from wildsift.media.picture.embedder import FunctionEmbedder
 from wildsift.media.picture.features import FrameFeatures
@@ -117,7 +117,9 @@ class Past:
         with (
             closing(Store(self.settings.state, "bench")) as store,
             patch("wildsift.station.ingest.background.describe_burst", self.describe),
-            patch.object(CropEmbedder, "vector", lambda *_: rng.normal(size=CROP_DEPTH)),
+            patch.object(
+                CropEmbedder, "embed", lambda *_: CropFeatures(*rng.normal(size=(2, CROP_DEPTH)))
+            ),
         ):
             clock, store.clock = store.clock, lambda: clock() + skipped[0]
             station = Station(self.settings, store, {"picture": self.embedder}, detectors=NOBODY)

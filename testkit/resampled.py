@@ -43,7 +43,7 @@ Burst = list[Shot]
 
 def real_bursts(folder: Path, method: Method = "default", gap: float = GAP_S) -> list[Burst]:
     labels = {row.file: row.label for row in read_labels(folder / "labels.csv")}
-    frames = embed_folder(folder.absolute(), [method], gap=gap)
+    frames = embed_folder(folder.absolute(), method, gap=gap)
     return [
         [Shot(frame.content.vectors[method], labels[frame.path]) for frame in burst]
         for _, burst in groupby(frames, lambda frame: frame.burst)

@@ -31,7 +31,7 @@ def card(pictures, tmp_path, monkeypatch):
 
 @pytest.fixture
 def embed(model_file):
-    return lambda folder: embed_folder(folder, ["default", "paper"], model=model_file)
+    return lambda folder: embed_folder(folder, "default", model=model_file)
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def passes(monkeypatch):
 
 
 def vectors(frames):
-    return np.array([np.concatenate(list(frame.content.vectors.values())) for frame in frames])
+    return np.array([frame.content.vectors["default"] for frame in frames])
 
 
 def test_cues_depend_on_earlier_bursts_and_never_on_later_ones(card, embed):

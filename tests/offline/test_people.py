@@ -23,7 +23,7 @@ def card(data, model_file, detecting, tmp_path, monkeypatch):
     (tmp_path / "cache/models").symlink_to(model_file.parent)
     monkeypatch.setenv("WILDSIFT_CACHE", str(tmp_path / "cache"))
     yard, wood = sorted(data.glob("walkers/arenaW/*")), sorted(data.glob("forests/SEQ75520/*"))
-    for camera, files in {"yard": yard[11:14] + yard[38:41], "wood": wood[:3]}.items():
+    for camera, files in {"yard": yard[11:13] + yard[38:41], "wood": wood[:3]}.items():
         (tmp_path / "camera" / camera).mkdir(parents=True)
         for file in files:
             shutil.copy(file, tmp_path / "camera" / camera)

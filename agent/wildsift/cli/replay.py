@@ -48,7 +48,7 @@ def replay(
     }
     settings = load_settings(StationSettings, config, flags)
     arrivals = read_arrivals(labels, folder, settings)
-    embedder = PictureMedium().load_embedder(file=settings.model)
+    embedder = PictureMedium().load_embedder(file=settings.model, method=settings.method)
     habits = season.Habits(answers, delay_days, wrong)
     with (
         remembering(embedder) if runs > 1 else nullcontext(embedder) as embedder,

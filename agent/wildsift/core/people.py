@@ -13,6 +13,7 @@ from wildsift.core.terms import Detected, Label
 FAINT = 0.05  # Less is not kept.
 TRACE = 0.3  # In one frame, this much of a person has the whole burst checked.
 SURE = {"person": 0.75, "vehicle": 0.9}
+_NOTHING_NEW = 0.05  # As a frame's `p_animal`, which a person raises as an animal does.
 _MAX_FOREGROUND = 12  # Of one frame. They travel in its record.
 
 # Someone who services a camera is often just a sleeve, or a hand over the lens.
@@ -89,6 +90,13 @@ def detected_in(frames: Iterable[tuple[Sequence[Box], Label | None]]) -> Detecte
         if label == "animal":
             corrected.add("vehicle")
     return next((one for one in get_args(Detected) if one in seen - corrected), None)
+
+
+def shows_something(frames: Iterable[tuple[float | None, Label | None]]) -> bool:
+    """By each frame's `p_animal` and label: whether a burst is worth the detector's time."""
+    return any(
+        p is None or p >= _NOTHING_NEW or label not in (None, "empty") for p, label in frames
+    )
 
 
 def adjoins(one: Span, other: Span) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from wildsift.core.clips import Clip
-from wildsift.core.terms import Medium, Task
+from wildsift.core.terms import Medium, Method, Task
 from wildsift.media.times import CaptureTime
 from wildsift.system.folders import SUFFIXES
 
@@ -68,7 +68,7 @@ class MediaType(ABC):
 
     @abstractmethod
     def load_embedder(
-        self, recipe: str | None = None, file: Path | None = None
+        self, recipe: str | None = None, file: Path | None = None, method: Method = "default"
     ) -> Embedder[Any, Any]:
         """That of a recipe in models/, or the medium's default. Without a file, it is fetched."""
 

@@ -6,10 +6,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from wildsift.models.flatbuffer import Array, Operator
-from wildsift.models.layout import DETECTOR_SIZE
+from wildsift.models.layout import DETECTOR_SIZE, IMAGENET_DEVIATION, IMAGENET_MEAN
 from wildsift.models.transformer import FloatGraph, Value
 
-_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 _BLOCKS = (3, 4, 6, 3)
 _LAYERS, _HEADS, _DEPTH = 6, 8, 256
 _EPSILON = 1e-5
@@ -28,8 +27,8 @@ class Detr:
     def write(self) -> None:
         graph, (width, height) = self._graph, DETECTOR_SIZE
         x = graph.input("picture", (1, height, width, 3))
-        x = graph.multiply(x, graph.constant(1 / 255 / _DEVIATION))
-        x = self._resnet(graph.add(x, graph.constant(-_MEAN / _DEVIATION)))
+        x = graph.multiply(x, graph.constant(1 / 255 / IMAGENET_DEVIATION))
+        x = self._resnet(graph.add(x, graph.constant(-IMAGENET_MEAN / IMAGENET_DEVIATION)))
         _, rows, columns, channels = x.shape
         weights, bias = self._pair("model.input_projection")
         x = graph.linear(graph.reshape(x, (rows * columns, channels)), weights[..., 0, 0], bias)

@@ -1,4 +1,4 @@
-"""DINOv2-small (Oquab et al. 2024) from its makers' weights, for crops of a fixed size."""
+"""DINOv2-small (Oquab et al. 2024) from its makers' weights, for crops of two sizes."""
 
 from collections.abc import Mapping
 
@@ -6,13 +6,11 @@ import numpy as np
 from PIL import Image
 
 from wildsift.models.flatbuffer import Array
-from wildsift.models.layout import CROP_SIDE, PATCH_SIDE
+from wildsift.models.layout import CLOSE, IMAGENET_DEVIATION, IMAGENET_MEAN, PATCH_SIDE, QUICK
 from wildsift.models.transformer import FloatGraph, Value
 
-_BLOCKS, _HEADS = 12, 6
+_HEADS = 6
 _EPSILON = 1e-6
-_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-_GRID = CROP_SIDE // PATCH_SIDE
 
 
 class Dinov2:
@@ -26,19 +24,22 @@ class Dinov2:
         self._weights, self._graph = weights, graph
 
     def write(self) -> None:
-        x = self._embed(self._graph.input("patches", (1 + _GRID**2, 3 * PATCH_SIDE**2)))
-        for block in range(_BLOCKS):
-            x = self._block(x, f"encoder.layer.{block}")
-        self._graph.output("tokens", self._norm(x, "layernorm"))
+        for name, side, blocks in QUICK, CLOSE:
+            self._graph.file.start_graph()
+            x = self._embed(self._graph.input("patches", (1 + side**2, 3 * PATCH_SIDE**2)), side)
+            for block in range(blocks):
+                x = self._block(x, f"encoder.layer.{block}")
+            self._graph.output("tokens", self._norm(x, "layernorm"))
+            self._graph.file.sign(name)
 
-    def _embed(self, patches: Value) -> Value:
+    def _embed(self, patches: Value, side: int) -> Value:
         """ImageNet's normalization is folded into the weights, and the bias into the positions."""
         kernels, bias = self._layer("embeddings.patch_embeddings.projection")
-        kernels = kernels.transpose(0, 2, 3, 1) / _DEVIATION
-        bias = bias + (kernels * (128 / 255 - _MEAN)).sum(axis=(1, 2, 3))
+        kernels = kernels.transpose(0, 2, 3, 1) / IMAGENET_DEVIATION
+        bias = bias + (kernels * (128 / 255 - IMAGENET_MEAN)).sum(axis=(1, 2, 3))
         table = self._weights["embeddings.position_embeddings"][0]
         first = table[:1] + self._weights["embeddings.cls_token"][0]
-        positions = np.concatenate([first, _resampled(table[1:]) + bias])
+        positions = np.concatenate([first, _resampled(table[1:], side) + bias])
         weights = kernels.reshape(len(bias), -1) / 255
         x = self._graph.linear(patches, weights, np.zeros_like(bias), exact=True)
         return self._graph.add(x, self._graph.constant(positions))
@@ -65,9 +66,9 @@ class Dinov2:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
 
 
-def _resampled(table: Array) -> Array:
+def _resampled(table: Array, side: int) -> Array:
     """The positions of the 37 x 37 patches that it was trained on, for the patches of a crop."""
-    side = round(len(table) ** 0.5)
-    planes = (Image.fromarray(plane.reshape(side, side).copy()) for plane in table.T)
-    resized = [plane.resize((_GRID, _GRID), Image.Resampling.BICUBIC) for plane in planes]
+    old = round(len(table) ** 0.5)
+    planes = (Image.fromarray(plane.reshape(old, old).copy()) for plane in table.T)
+    resized = [plane.resize((side, side), Image.Resampling.BICUBIC) for plane in planes]
     return np.array(resized).reshape(len(resized), -1).T

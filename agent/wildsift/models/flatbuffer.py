@@ -13,16 +13,28 @@ Operator = schema.BuiltinOperator
 
 
 class Flatbuffer:
-    """A TFLite model of one graph, whose tensors are known by their index."""
+    """A TFLite model whose tensors are known by their index in the `graph` being written."""
 
     def __init__(self) -> None:
         self._model = schema.ModelT()
         self._model.version, self._model.operatorCodes = 3, []
         self._model.buffers = [schema.BufferT()]
-        self.graph = schema.SubGraphT()
-        self.graph.tensors, self.graph.operators = [], []
-        self.graph.inputs, self.graph.outputs = [], []
-        self._model.subgraphs = [self.graph]
+        self._model.subgraphs, self._model.signatureDefs = [], []
+        self._buffers: dict[bytes, int] = {}
+        self.start_graph()
+
+    def start_graph(self) -> None:
+        self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
+
+    def sign(self, name: str) -> None:
+        """The name by which the finished graph is run. A file's only graph needs none."""
+        inputs, outputs = (
+            [schema.TensorMapT(self.graph.tensors[index].name, index) for index in indices]
+            for indices in (self.graph.inputs, self.graph.outputs)
+        )
+        place = len(self._model.subgraphs)
+        self._model.signatureDefs.append(schema.SignatureDefT(inputs, outputs, name, place))
+        self._model.subgraphs.append(self.graph)
 
     def tensor(
         self,
@@ -48,10 +60,10 @@ class Flatbuffer:
 
     def constant(self, name: str, values: Array, scales: Array | None = None, axis: int = 0) -> int:
         index = self.tensor(name, values.shape, values.dtype.name, scales, 0, axis)
-        buffer = schema.BufferT()
-        buffer.data = np.frombuffer(values.tobytes(), np.uint8)
-        self.graph.tensors[index].buffer = len(self._model.buffers)
-        self._model.buffers.append(buffer)
+        if (data := values.tobytes()) not in self._buffers:
+            self._buffers[data] = len(self._model.buffers)
+            self._model.buffers.append(schema.BufferT(np.frombuffer(data, np.uint8)))
+        self.graph.tensors[index].buffer = self._buffers[data]
         return index
 
     def operator(
@@ -74,6 +86,7 @@ class Flatbuffer:
         self.graph.operators.append(operator)
 
     def to_bytes(self) -> bytes:
+        self._model.subgraphs = self._model.subgraphs or [self.graph]
         size = sum(len(buffer.data) for buffer in self._model.buffers[1:])
         builder = flatbuffers.Builder(size + 2**21)
         builder.Finish(self._model.Pack(builder), file_identifier=b"TFL3")

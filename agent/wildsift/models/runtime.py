@@ -18,6 +18,8 @@ try:
 except ImportError:
     from tflite_runtime.interpreter import Interpreter
 
+Shape = tuple[int, ...]
+
 _STDERR = 2
 _GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
 _redirecting = threading.Lock()
@@ -46,9 +48,11 @@ def unload_models() -> None:
 class Model:
     """A model file that is loaded whenever it is needed, with the cores that its thread may use."""
 
-    def __init__(self, path: Path, content: bytes | None = None, large: bool = False) -> None:
+    def __init__(
+        self, path: Path, content: bytes | None = None, large: bool = False, shape: Shape = ()
+    ) -> None:
         """A `large` one is never in memory beside another model of the same thread."""
-        self._path, self._content, self._large = path, content, large
+        self._path, self._content, self._large, self._shape = path, content, large, shape
         self._interpreter: Any = None
         self._cores = 0
 
@@ -62,7 +66,9 @@ class Model:
                 if model._large or self._large:
                     model.unload()
             _thread.models.add(self)
-            self._interpreter = open_interpreter(self._path, self._content, _thread.cores)
+            self._interpreter = open_interpreter(
+                self._path, self._content, _thread.cores, self._shape
+            )
             self._cores = _thread.cores
         return self._interpreter
 
@@ -72,11 +78,15 @@ class Model:
             release_memory()
 
 
-def open_interpreter(path: Path, content: bytes | None = None, cores: int = 1) -> Any:
-    """An interpreter that is ready to run. `content` is the file as changed in memory."""
+def open_interpreter(
+    path: Path, content: bytes | None = None, cores: int = 1, shape: Shape = ()
+) -> Any:
+    """Ready to run. `content` is the file as changed in memory, and `shape` that of its input."""
     source = {"model_content": content} if content else {"model_path": str(path)}
     try:
         interpreter = Interpreter(**source, num_threads=cores)
+        if shape:
+            interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
         with _without_greeting():
             interpreter.allocate_tensors()
     except (ValueError, RuntimeError) as error:

@@ -14,31 +14,27 @@ from wildsift.core.bursts import GAP_S, group_bursts, seconds
 from wildsift.core.clips import parse_clip
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.core.terms import Light, Method, TimeSource
-from wildsift.learning.empties.layout import ODDS
 from wildsift.media.base import Original
 from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.cues import (
     HISTORY,
     Description,
     PastFrame,
-    SecondLook,
     describe_burst,
-    look_with,
     recipe_id,
 )
 from wildsift.media.picture.decode import read_picture
 from wildsift.media.picture.embedder import PictureEmbedder
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.medium import PictureMedium
+from wildsift.media.picture.odds import SecondLook, look_with
 from wildsift.media.video.embedding import ClipFeatures, checksum, describe_clip, embed_clip
 from wildsift.offline.runner import Content, Runner, cache_key, time_of
-from wildsift.offline.visits import save_look
 from wildsift.system.folders import camera_of, is_clip, media_files
 from wildsift.system.progress import progress_bar
 
 _MAX_WORKERS = 8  # Beyond this, the one thread that describes bursts is the limit.
 _AHEAD = 4  # Bursts, so that no thread waits while a burst's cues are computed.
-_MAY_BE_NAMED = -2.0  # Under these log odds, a look is not worth its room in the cache.
 
 
 class Shot(NamedTuple):
@@ -62,7 +58,7 @@ _Embedded = tuple[Content, FrameFeatures | ClipFeatures | None]
 
 def embed_folder(
     folder: Path,
-    methods: Sequence[Method],
+    method: Method,
     per_subfolder: bool = False,
     gap: float = GAP_S,
     model: Path | None = None,
@@ -72,7 +68,7 @@ def embed_folder(
     files = defaultdict(list)
     for path in [*media_files(folder), *hidden]:
         files[camera_of(folder, path.relative_to(folder), per_subfolder)].append(path)
-    return embed_cameras({name: bursts_of(files[name], gap) for name in files}, methods, model)
+    return embed_cameras({name: bursts_of(files[name], gap) for name in files}, method, model)
 
 
 def original_of(frame: Frame) -> Original:
@@ -87,16 +83,18 @@ def bursts_of(files: Sequence[Path], gap: float = GAP_S) -> list[list[Shot]]:
 
 
 def embed_cameras(
-    cameras: Mapping[str, Bursts], methods: Sequence[Method], model: Path | None = None
+    cameras: Mapping[str, Bursts], method: Method, model: Path | None = None
 ) -> Iterator[Frame]:
-    """The frames in the order given, each with a vector for every one of `methods`."""
+    """The frames in the order given."""
     total, number = sum(len(burst) for bursts in cameras.values() for burst in bursts), 0
     with (
-        Runner(partial(PictureMedium().load_embedder, file=model), _MAX_WORKERS) as runner,
+        Runner(
+            partial(PictureMedium().load_embedder, file=model, method=method), _MAX_WORKERS
+        ) as runner,
         progress_bar("Embedding frames", total) as advance,
     ):
         for camera, bursts in cameras.items():
-            for burst, contents in zip(bursts, _contents(runner, bursts, methods), strict=True):
+            for burst, contents in zip(bursts, _contents(runner, bursts, method), strict=True):
                 for shot, content in zip(burst, contents, strict=True):
                     yield Frame(*shot, camera, number, content)
                 number += 1
@@ -104,12 +102,11 @@ def embed_cameras(
 
 
 def _contents(
-    runner: Runner[PictureEmbedder], bursts: Bursts, methods: Sequence[Method]
+    runner: Runner[PictureEmbedder], bursts: Bursts, method: Method
 ) -> Iterator[list[Content]]:
     # A burst's vectors depend on all bursts before it, so each key goes into the next.
     crops = runner.embedder.crops
-    recipes = sorted(recipe_id(method, crops) for method in methods)
-    key, keys = " ".join([runner.embedder.id, *recipes]).encode(), []
+    key, keys = f"{runner.embedder.id} {recipe_id(method, crops)}".encode(), []
     for burst in bursts:
         keys.append(key := cache_key(key, (shot.path for shot in burst)))
     history: dict[Light, deque[tuple[list[Path], Content]]] = defaultdict(
@@ -140,7 +137,7 @@ def _contents(
     embedded = _embed(runner, ([shot.path for shot in burst] for burst in bursts[done:]))
     for key, burst in zip(keys[done:], bursts[done:], strict=True):
         paths = [shot.path for shot in burst]
-        contents = _describe(next(embedded), paths, past, methods, runner)
+        contents = _describe(next(embedded), paths, past, method, runner)
         runner.cache.put(key, contents)
         yield contents
 
@@ -202,13 +199,13 @@ def _describe(
     burst: list[_Embedded],
     paths: list[Path],
     past: dict[Light, deque[PastFrame]],
-    methods: Sequence[Method],
+    method: Method,
     runner: Runner[PictureEmbedder],
 ) -> list[Content]:
     """Give a burst's frames their vectors, and add to `past` those that join the history."""
     contents, crops = [content for content, _ in burst], runner.embedder.crops
 
-    def keep(at: int, method: Method, description: Description, features: FrameFeatures) -> None:
+    def keep(at: int, description: Description, features: FrameFeatures) -> None:
         contents[at].vectors[method] = description.vector.astype(np.float16)
         if description.boxes:
             contents[at] = contents[at]._replace(boxes=description.boxes)
@@ -221,21 +218,15 @@ def _describe(
         pictures = {at: one for at, one in members.items() if isinstance(one, FrameFeatures)}
         clips = {at: one for at, one in members.items() if isinstance(one, ClipFeatures)}
         before = list(past[light])
-        for method in methods:
-            if pictures:
-                look = _look_again(crops, [(paths[at], None) for at in pictures])
-                descriptions = describe_burst(list(pictures.values()), before, method, look)
-                for at, description in zip(pictures, descriptions, strict=True):
-                    keep(at, method, description, pictures[at])
-                    vector, boxes, _, crop = description
-                    if crops and crop is not None and vector[ODDS] > _MAY_BE_NAMED:
-                        save_look(runner.cache, crops, contents[at].id, boxes[0], crop)
-            for at, (clip, samples, *_) in clips.items():
-                look = _look_again(crops, [(paths[at], at_s) for at_s in samples])
-                descriptions = describe_burst(list(samples.values()), before, method, look)
-                clip, description, at_s = describe_clip(clip, list(samples), descriptions, method)
-                keep(at, method, description, samples[at_s])
-                if description.state or not contents[at].clip:
-                    facts = clip.model_dump_json()
-                    contents[at] = contents[at]._replace(clip=facts, background_s=at_s)
+        if pictures:
+            look = _look_again(crops, [(paths[at], None) for at in pictures])
+            descriptions = describe_burst(list(pictures.values()), before, method, look)
+            for at, description in zip(pictures, descriptions, strict=True):
+                keep(at, description, pictures[at])
+        for at, (clip, samples, *_) in clips.items():
+            look = _look_again(crops, [(paths[at], at_s) for at_s in samples])
+            descriptions = describe_burst(list(samples.values()), before, method, look)
+            clip, description, at_s = describe_clip(clip, list(samples), descriptions, method)
+            keep(at, description, samples[at_s])
+            contents[at] = contents[at]._replace(clip=clip.model_dump_json(), background_s=at_s)
     return contents

@@ -10,10 +10,9 @@ from wildsift.core.boxes import Box
 from wildsift.core.errors import UnreadableError, WildsiftError
 from wildsift.learning.species.visits import pack
 from wildsift.media.base import Original
-from wildsift.media.picture.crops import CropEmbedder
-from wildsift.media.picture.layers import Floats
 from wildsift.media.picture.medium import PictureMedium, read_original
-from wildsift.offline.runner import Cache, Content, Runner, cache_key
+from wildsift.models.layout import CLOSE
+from wildsift.offline.runner import Content, Runner, cache_key
 from wildsift.system.progress import progress_bar
 
 NO_SECOND_LOOK = "No species are named without DINOv2. Run `wildsift model fetch dinov2-small`."
@@ -33,38 +32,17 @@ def embed_visits(visits: Sequence[Crops], model: Path | None) -> list[str] | Non
         ]
         contents = [runner.cache.get(key) for key in keys]
 
-        def with_saved(at: int) -> list[tuple[Original, Box, list[Content] | None]]:
-            return [
-                (original, box, runner.cache.get(_look_key(crops, original.id, box)))
-                for original, box in visits[at]
-            ]
-
-        def look(visit: list[tuple[Original, Box, list[Content] | None]]) -> list[Content]:
-            vectors = [
-                np.frombuffer(saved[0].state, np.float32)
-                if saved
-                else crops.embed(_read(original), box).vector
-                for original, box, saved in visit
-            ]
+        def look(at: int) -> list[Content]:
+            vectors = [crops.embed(_read(frame), box, CLOSE).vector for frame, box in visits[at]]
             return [Content({}, pack(np.array(vectors)).encode(), "visit")]
 
         missing = [at for at, cached in enumerate(contents) if not cached]
         with progress_bar("Looking at visits", len(missing)) as advance:
-            looks = runner.map(look, map(with_saved, missing))
-            for at, found in zip(missing, looks, strict=True):
+            for at, found in zip(missing, runner.map(look, missing), strict=True):
                 runner.cache.put(keys[at], found)
                 contents[at] = found
                 advance(1)
     return [found[0].state.decode() for found in contents if found]
-
-
-def save_look(cache: Cache, crops: CropEmbedder, picture_id: str, box: Box, vector: Floats) -> None:
-    """A look that was taken to tell whether a picture is empty then serves its visit too."""
-    cache.put(_look_key(crops, picture_id, box), [Content({}, vector.tobytes(), picture_id)])
-
-
-def _look_key(crops: CropEmbedder, picture_id: str, box: Box) -> bytes:
-    return cache_key(repr([crops.id, picture_id, box]), ())
 
 
 def _read(original: Original) -> bytes:

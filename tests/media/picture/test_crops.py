@@ -1,9 +1,13 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from wildsift.core.boxes import Box
 from wildsift.core.errors import WildsiftError
-from wildsift.media.picture.crops import CropEmbedder, crop_window
+from wildsift.media.picture.crops import CropEmbedder, crop, crop_window
+from wildsift.models.layout import QUICK
 
 
 def test_a_crop_lies_in_the_frame_and_holds_its_box():
@@ -23,3 +27,11 @@ def test_overlap():
 def test_another_model_is_refused(model_file):
     with pytest.raises(WildsiftError, match="is not DINOv2"):
         CropEmbedder(model_file)
+
+
+def test_a_pale_crop_gets_its_contrast_back():
+    ramp = np.linspace(100, 130, 300).astype(np.uint8)
+    Image.fromarray(np.tile(ramp, (300, 1))).save(file := io.BytesIO(), "PNG")
+    pixels = crop(file.getvalue(), Box(0, 0, 1, 1), QUICK)
+    assert pixels.shape == (154, 154, 3)
+    assert (pixels.min(), pixels.max()) == (0, 255)

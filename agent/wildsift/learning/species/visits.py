@@ -17,7 +17,7 @@ from wildsift.learning.strategies import Picks
 
 DEPTH = 384  # The length of the second look's vectors.
 THRESHOLD = 0.5  # A name is given if it is likelier right than wrong.
-BANDWIDTH = 1.2  # The median distance between visits, whose vectors have unit length.
+BANDWIDTH = 0.9  # Three quarters of the median distance between visits' unit vectors.
 NOISE = 0.02
 MAX_EXAMPLES = 600  # Memory grows with their square.
 SUGGESTIONS = 9
@@ -26,7 +26,7 @@ LITTLE_CHANGE = 0.03  # An answer that is expected to change less is not asked f
 # The log odds that a species is right, from: its output; the cosine to its nearest example; the
 # share of examples that are the only one of their species, which estimates how often a visit is of
 # an unseen one (Good 1953); and 1. `benchmarks/species.py` fits them.
-WEIGHTS = (2.7, 7.0, -1.2, -4.0)
+WEIGHTS = (3.5, 7.8, -0.8, -4.4)
 DOUBT = Odds(0.3, 0.7)  # How far a station's own examples may move those odds.
 
 

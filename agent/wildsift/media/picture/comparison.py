@@ -23,7 +23,7 @@ from wildsift.media.picture.scene_state import SceneState
 BRIGHTNESS, TEXTURE, FINE, MIDDLE, COARSE = range(5)  # A frame's layers.
 _LOCATING = {"brightness": BRIGHTNESS, "texture": TEXTURE, "fine": FINE, "middle": MIDDLE}
 _RECALLED = 8  # A burst is compared with this many past frames, those most like it.
-_TELLING_PATCHES = 4
+_TELLING_PATCHES = 1 / 64
 _NOISE = 0.002  # Distances between cells below this mean nothing.
 
 
@@ -101,9 +101,10 @@ class Comparison:
         return cues
 
 
-def look_cues(patch_odds: Floats) -> Cues:
-    """What the second look adds, given each frame's log odds by patch, [frames, side, side]."""
-    seen = np.sort(patch_odds.reshape(len(patch_odds), -1))[:, -_TELLING_PATCHES:].mean(axis=1)
+def look_cues(head: Floats, patches: Floats) -> Cues:
+    """What a look at one crop adds, by the patches that are likeliest to show an animal."""
+    odds = np.sort(head_log_odds(head, patches), axis=None)
+    seen = odds[-round(len(odds) * _TELLING_PATCHES) :].mean(keepdims=True)
     # An animal that it sees says more than one that it misses, which may be dim or far away.
     return {"look": seen, "look above even": np.maximum(seen, 0)}
 

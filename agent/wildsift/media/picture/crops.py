@@ -1,36 +1,34 @@
-"""The second look: DINOv2-small on a crop of the original around a box."""
+"""DINOv2-small on a crop of the original around a box: a quick look, or a close one."""
 
-import hashlib
 import threading
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from wildsift.core.boxes import Box
 from wildsift.core.errors import WildsiftError
 from wildsift.media.picture.decode import decode
 from wildsift.media.picture.layers import Floats
 from wildsift.media.picture.resize import Pixels
-from wildsift.models.layout import CROP_SIDE, PATCH_SIDE
+from wildsift.models.layout import CLOSE, PATCH_SIDE, QUICK, Look
 from wildsift.models.recipe import load_recipe
 from wildsift.models.runtime import Model
 from wildsift.models.seal import sealed_edition
 
 RECIPE = "dinov2-small"
 
-_REVISION = 1  # Counts the changes outside the model file that alter features, as in cropping.
+_REVISION = 2  # Counts the changes outside the model file that alter features, as in cropping.
 _MARGIN = 1.35  # A crop's side, in lengths of the box's longer side.
 _SMALLEST = 0.2  # Of the frame. A smaller crop would show little but blur.
 _MAX_DETAIL = 512  # Pixels each way that a scaled decode must leave for the smallest crops.
-_REMEMBERED = 256  # Vectors, since a visit is named soon after its burst has had its looks.
-_GRID = CROP_SIDE // PATCH_SIDE
+_CLIPPED = 0.5  # The percent of pixels at each end, such as shining eyes, that contrast ignores.
 
 
 class CropFeatures(NamedTuple):
     vector: Floats  # [CROP_DEPTH]: the class token, which describes the whole crop.
-    patches: Floats  # [16, 16, CROP_DEPTH]
+    patches: Floats  # [side, side, CROP_DEPTH]
 
 
 def crop_window(box: Box, margin: float = _MARGIN, smallest: float = _SMALLEST) -> Box:
@@ -41,12 +39,14 @@ def crop_window(box: Box, margin: float = _MARGIN, smallest: float = _SMALLEST) 
     return Box(left, top, side, side)
 
 
-def crop(data: bytes, box: Box) -> Pixels:
-    """What the second look sees of a picture's file. Raises UnreadableError."""
-    left, top, side, *_ = crop_window(box)
-    image = decode(data, min(round(CROP_SIDE / side), _MAX_DETAIL)).image
+def crop(data: bytes, box: Box, look: Look) -> Pixels:
+    """What the network sees of a picture's file. Raises UnreadableError."""
+    (left, top, side, *_), pixels = crop_window(box), look.patches * PATCH_SIDE
+    image = decode(data, min(round(pixels / side), _MAX_DETAIL)).image
     corners = np.array([left, top, left + side, top + side]).clip(0, 1) * (image.size * 2)
-    return np.asarray(image.resize((CROP_SIDE,) * 2, Image.Resampling.BICUBIC, tuple(corners)))
+    image = image.resize((pixels, pixels), Image.Resampling.BICUBIC, tuple(corners))
+    # Crops from infrared or fog are far paler than the photographs that the network learnt from.
+    return np.asarray(ImageOps.autocontrast(image, _CLIPPED, preserve_tone=True))
 
 
 class CropEmbedder:
@@ -61,29 +61,19 @@ class CropEmbedder:
             )
         self.id = f"{RECIPE}-{edition}-{_REVISION}"  # Changes when its features would.
         self._path, self._local = path, threading.local()
-        self._recent: dict[tuple[bytes, Box], Floats] = {}  # Oldest first.
 
-    def embed(self, data: bytes, box: Box) -> CropFeatures:
+    def embed(self, data: bytes, box: Box, look: Look) -> CropFeatures:
         """`data` is a picture's file. Raises UnreadableError if nothing can be seen in it."""
-        features = self.run(crop(data, box))
-        recent = list(self._recent.items())[1 - _REMEMBERED :]
-        self._recent = dict([*recent, ((hashlib.sha256(data).digest(), box), features.vector)])
-        return features
-
-    def vector(self, data: bytes, box: Box) -> Floats:
-        """That of `embed`, without another pass if it was among the latest."""
-        known = self._recent.get((hashlib.sha256(data).digest(), box))
-        return self.embed(data, box).vector if known is None else known
+        return self.run(crop(data, box, look))
 
     def run(self, pixels: Pixels) -> CropFeatures:
-        """`pixels` are RGB, [CROP_SIDE, CROP_SIDE, 3]."""
-        patches = pixels.reshape(_GRID, PATCH_SIDE, _GRID, -1).swapaxes(1, 2).reshape(_GRID**2, -1)
+        """`pixels` are RGB, and their size tells which look is meant."""
+        side = len(pixels) // PATCH_SIDE
+        patches = pixels.reshape(side, PATCH_SIDE, side, -1).swapaxes(1, 2).reshape(side**2, -1)
         rows = np.zeros((1 + len(patches), patches.shape[1]), np.float32)
         rows[1:] = patches - np.float32(128)
         if not hasattr(self._local, "model"):
             self._local.model = Model(self._path)
-        interpreter = self._local.model.interpreter
-        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], rows)
-        interpreter.invoke()
-        tokens = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
-        return CropFeatures(tokens[0].copy(), tokens[1:].reshape(_GRID, _GRID, -1))
+        name = next(look.name for look in (QUICK, CLOSE) if look.patches == side)
+        tokens = self._local.model.interpreter.get_signature_runner(name)(patches=rows)["tokens"]
+        return CropFeatures(tokens[0].copy(), tokens[1:].reshape(side, side, -1))

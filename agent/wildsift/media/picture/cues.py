@@ -5,49 +5,39 @@ Cues take no labels, so a vector is computed once and a corrected label gives th
 
 import hashlib
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wildsift.core.boxes import Box
-from wildsift.core.errors import UnreadableError
 from wildsift.core.terms import Method
 from wildsift.learning.empties import layout
-from wildsift.media.picture.comparison import FINE, TEXTURE, Comparison, logs, look_cues, unit
+from wildsift.media.picture.comparison import FINE, TEXTURE, Comparison, logs, unit
 from wildsift.media.picture.comparison import PastFrame as PastFrame
 from wildsift.media.picture.contrast import SceneCue
-from wildsift.media.picture.crops import CropEmbedder, CropFeatures
+from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.features import FrameFeatures
-from wildsift.media.picture.layers import Floats, median, peak
+from wildsift.media.picture.layers import GRID, Floats, median, peak, resized
+from wildsift.media.picture.odds import Estimate, SecondLook, estimate_odds
 from wildsift.media.picture.prior import (
     FILE,
     Prior,
-    head_log_odds,
-    log_odds,
     shipped_prior,
-    situation,
 )
-from wildsift.media.picture.regions import find_boxes
 from wildsift.media.picture.scene_state import SceneState, Spot
 
 HISTORY = 40  # Remembered frames, one a burst.
 MAX_REST = 100  # Bursts after which something that has not moved is scenery.
 
-_SURE = 4.0  # From these log odds on, a second look would not make a frame empty.
-_QUIET = -3.0  # Under these, nothing sets a frame apart from the rest of its burst.
 _UNKNOWN_MOTION = -2.0  # Between the burst cues of an empty frame and those of an animal.
 _SAME_VIEW = 0.5  # The median distance of cells up to which two frames show the same view.
 _VIEWS = 2048  # Numbers below this are exact in float16.
 _SPOT_CELLS = 6
+_FAINT_LIKENESS = 0.1  # Sensor noise changes how like an animal a place looks by so much.
 _KNOWN_PAST = 8  # Remembered frames among which the bare background is likely to be.
 # A hash gives the same signs under every version of NumPy.
 _SIGNS = np.where(np.frombuffer(hashlib.shake_256().digest(2048), np.int8) < 0, -1, 1)
-
-# The features of a box in the burst's frame of this index, or None if there are none to be had.
-SecondLook = Callable[[int, Box], CropFeatures | None]
 
 
 class Description(NamedTuple):
@@ -56,44 +46,20 @@ class Description(NamedTuple):
     vector: Floats
     boxes: list[Box]  # Where an animal would be, the likeliest first. The paper's method has none.
     state: bytes | None  # Set for the one frame of the burst that joins the background history.
-    crop: Floats | None = None  # The second look's vector of the first box, if it was taken.
-
-
-class _Estimate(NamedTuple):
-    """What the prior makes of a burst, with an entry for each frame."""
-
-    odds: Floats
-    still_odds: Floats
-    still_heat: Floats  # The still odds of each cell.
-    boxes: list[list[Box]]
-    looked: Floats
-    crops: dict[int, Floats]
-
-
-def look_with(crops: CropEmbedder | None, read: Callable[[int], bytes | None]) -> SecondLook:
-    """`read` gives the picture of the burst's frame of an index once more, if it can."""
-
-    def look(index: int, box: Box) -> CropFeatures | None:
-        with suppress(UnreadableError):
-            if crops and (data := read(index)):
-                return crops.embed(data, box)
-        return None
-
-    return look
 
 
 def recipe_id(method: Method, crops: CropEmbedder | None) -> str:
     """Changes when the vectors would."""
     if method == "paper":
-        return "pooled-2"
-    return f"cues-3-{zlib.crc32(ascii([FILE.read_text(), crops and crops.id]).encode()):08x}"
+        return "pooled-3"
+    return f"cues-4-{zlib.crc32(ascii([FILE.read_text(), crops and crops.id]).encode()):08x}"
 
 
 def describe_burst(
     burst: Sequence[FrameFeatures],
     past: Sequence[PastFrame],
     method: Method,
-    second_look: SecondLook = lambda frame, box: None,
+    second_look: SecondLook = lambda frame, box, look: None,
     prior: Prior | None = None,
 ) -> list[Description]:
     """`burst` is closed and of one light; `past` is that light's history, oldest first."""
@@ -104,8 +70,8 @@ def describe_burst(
     originals = [keys.index(key) for key in keys]
     distinct = sorted(set(originals))
     compared = Comparison([burst[place] for place in distinct], past)
-    estimate = _estimate(
-        compared, lambda frame, box: second_look(distinct[frame], box), prior or shipped_prior()
+    estimate = estimate_odds(
+        compared, lambda at, *where: second_look(distinct[at], *where), prior or shipped_prior()
     )
     described = dict(zip(distinct, _describe(compared, estimate), strict=True))
     return [
@@ -114,7 +80,7 @@ def describe_burst(
     ]
 
 
-def _describe(compared: Comparison, estimate: _Estimate) -> list[Description]:
+def _describe(compared: Comparison, estimate: Estimate) -> list[Description]:
     vectors = _vectors(compared)
     vectors[:, layout.ODDS], vectors[:, layout.LOOKED] = estimate.odds, estimate.looked
     fine, ages, states = compared.scene[FINE], compared.ages, compared.states
@@ -131,41 +97,8 @@ def _describe(compared: Comparison, estimate: _Estimate) -> list[Description]:
         rests = spot.age or spot.odds > 1 or faint
         state = SceneState(view, spot if rests else None, motion)
         kept = state.to_bytes() if frame == emptiest else None
-        crop = estimate.crops.get(frame)
-        descriptions.append(Description(vector, estimate.boxes[frame], kept, crop))
+        descriptions.append(Description(vector, estimate.boxes[frame], kept))
     return descriptions
-
-
-def _estimate(compared: Comparison, second_look: SecondLook, prior: Prior) -> _Estimate:
-    has_past = bool(compared.ages)
-    actual, alone = situation(len(compared.burst), has_past), situation(1, has_past)
-    still_cells, moving_cells = compared.cell_cues(prior.appearance)
-    heat = log_odds(prior.cells[actual], still_cells | moving_cells)
-    still_heat = log_odds(prior.cells[alone], still_cells)
-    cues, still_cues = compared.frame_cues(heat), compared.frame_cues(still_heat, alone=True)
-    odds = log_odds(prior.first_look[actual], cues)
-    still_odds = log_odds(prior.first_look[alone], still_cues)
-    boxes = [find_boxes(cells) for cells in heat]
-
-    looks = [([at], at, boxes[at][0]) for at in range(len(odds)) if _QUIET <= odds[at] < _SURE]
-    # Quiet frames that show the same picture share one look, at what might be resting there.
-    alike = defaultdict(list)
-    for at in np.flatnonzero(odds < _QUIET).tolist():
-        alike[compared.burst[at].pooled.tobytes()].append(at)
-    for quiet in alike.values():
-        likeliest = quiet[still_odds[quiet].argmax()]
-        box, *_ = find_boxes(still_heat[likeliest]) if len(quiet) > 1 else boxes[likeliest]
-        looks.append((quiet, likeliest, box))
-    looked, crops = np.zeros(len(odds), np.float32), {}
-    for sharing, frame, box in looks:
-        if crop := second_look(frame, box):
-            seen = look_cues(head_log_odds(prior.patch, crop.patches)[None])
-            odds[sharing] = log_odds(prior.second_look[actual], cues | seen)[sharing]
-            still_odds[sharing] = log_odds(prior.second_look[alone], still_cues | seen)[sharing]
-            looked[sharing] = 1
-            if box == boxes[frame][0]:
-                crops[frame] = crop.vector
-    return _Estimate(odds, still_odds, still_heat, boxes, looked, crops)
 
 
 def _vectors(compared: Comparison) -> Floats:
@@ -188,7 +121,7 @@ def _vectors(compared: Comparison) -> Floats:
 
 
 def _spot(
-    cue: SceneCue, frame: int, estimate: _Estimate, ages: list[int], states: list[SceneState]
+    cue: SceneCue, frame: int, estimate: Estimate, ages: list[int], states: list[SceneState]
 ) -> Spot:
     """The frame's most suspect place, or an earlier frame's if what was there still is.
 
@@ -196,15 +129,15 @@ def _spot(
     """
     odds = float(estimate.still_odds[frame])
     cells = np.argsort(estimate.still_heat[frame], axis=None)[-_SPOT_CELLS:].tolist()
-    novelty, likeness = cue.novelty[frame].flat, cue.animal_like[frame].flat
+    novelty, likeness = (resized(one[frame], GRID).flat for one in (cue.novelty, cue.animal_like))
     spots = [Spot(cells, float(novelty[cells].mean()), float(likeness[cells].mean()), odds)]
-    for apart, age, (_, old, _) in zip(cue.apart[frame], ages, states, strict=True):
+    for apart, age, (_, old, _) in zip(resized(cue.apart[frame], GRID), ages, states, strict=True):
         if (
             old
             and old.age + age <= MAX_REST
             and apart.flat[old.cells].mean() < old.novelty / 2
             # Else the spot lay beside the animal, and would outlast it.
-            and likeness[old.cells].mean() > old.animal_like / 2
+            and likeness[old.cells].mean() > old.animal_like / 2 - _FAINT_LIKENESS
         ):
             spots.append(old._replace(age=old.age + age))
     return max(spots, key=lambda spot: spot.odds)

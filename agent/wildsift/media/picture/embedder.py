@@ -9,30 +9,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildsift.core.errors import WildsiftError
+from wildsift.core.terms import Method
 from wildsift.media.base import Embedder
 from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.decode import decode
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import brightness_layer, feature_layer, mean_step, texture_layer
 from wildsift.media.picture.light import light_of
+from wildsift.media.picture.resize import resize
 from wildsift.media.picture.stillness import shared, twin_of
 from wildsift.media.picture.strips import blank_strips
 from wildsift.models.layout import MAP_BLOCKS
 from wildsift.models.layout import SIDE as SIDE
+from wildsift.models.recipe import load_recipe
 from wildsift.models.runtime import Model
 from wildsift.models.seal import sealed_edition
 
-# Pixels each way that a scaled decode must leave: a little under the network's input, which lets
+RECIPE = "inception-v3"
+# Pixels each way that a scaled decode must leave: a little under SIDE, which lets
 # 1080p and 4K frames decode at half the size again. The accuracy is measured at this size.
 DETAIL = 256
-_REVISION = 4  # Counts the changes outside the model file that alter features, as in decoding.
+# The default method's input, at a third of the work. Its pixel cues and further looks see the
+# detail. Like SIDE it is 32 n + 11, at which the last map has an even number of cells.
+SMALL_SIDE = 171
+_REVISION = 5  # Counts the changes outside the model file that alter features, as in decoding.
 _ANIMAL_CLASSES = 398  # ImageNet lists its animals first.
 
 
 class Outputs(NamedTuple):
     pooled: NDArray[np.float32]  # [2048]
     maps: tuple[NDArray[np.int8], ...]  # [side, side, MAP_DEPTH] for each of MAP_BLOCKS
-    evidence: NDArray[np.float32]  # [8, 8]: the log odds that a cell shows an animal class
+    evidence: NDArray[np.float32]  # [side, side]: the log odds that a cell shows an animal class
 
 
 class PictureEmbedder(Embedder[bytes, FrameFeatures]):
@@ -63,17 +70,21 @@ class FunctionEmbedder(PictureEmbedder):
 class InceptionEmbedder(PictureEmbedder):
     """Runs the model file that `wildsift model fetch` builds."""
 
-    def __init__(self, path: Path, crops: CropEmbedder | None = None) -> None:
-        self.crops = crops
+    def __init__(
+        self, path: Path, crops: CropEmbedder | None = None, method: Method = "default"
+    ) -> None:
+        """For the paper's method, each frame has a pass of its own at the full size."""
+        self.crops, self._shares_passes = crops, method != "paper"
+        self._side = SIDE if method == "paper" else SMALL_SIDE
         edition = sealed_edition(path)
         if edition is None:
             raise _unfit(path, "is damaged, or is not the picture model that wildsift builds")
-        self.id = f"inception-v3-{edition}-{_REVISION}"
-        self._model = Model(path)
+        if edition != load_recipe(RECIPE).edition:
+            raise _unfit(path, "was built by another version of wildsift")
+        self.id = f"{RECIPE}-{edition}-{_REVISION}-{self._side}"
+        self._model = Model(path, shape=(1, self._side, self._side, 3))
         self._input = self._model.interpreter.get_input_details()[0]["index"]
         self._outputs = {out["name"]: out for out in self._model.interpreter.get_output_details()}
-        if self._outputs.keys() != {*MAP_BLOCKS, "pooled", "logits"}:
-            raise _unfit(path, "was built by another version of wildsift")
         every_step = np.arange(256, dtype=np.uint8).view(np.int8)
         # A table spares 64,000 exponentials a frame. In float32 they could overflow.
         self._odds = np.exp(self._real("logits", every_step), dtype=np.float64)
@@ -83,10 +94,10 @@ class InceptionEmbedder(PictureEmbedder):
         pixels = picture.square(SIDE)
         scene = blank_strips(pixels)
         own = brightness_layer(scene), texture_layer(scene)
-        if twin := twin_of(own, earlier):
+        if self._shares_passes and (twin := twin_of(own, earlier)):
             pooled, layers, evidence = twin.pooled, own + twin.layers[len(own) :], twin.evidence
         else:
-            pooled, maps, evidence = self.run(scene)
+            pooled, maps, evidence = self.run(resize(scene, self._side))
             layers = (*own, *map(feature_layer, maps))
         shape = picture.width, picture.height
         return FrameFeatures(
@@ -94,13 +105,13 @@ class InceptionEmbedder(PictureEmbedder):
         )
 
     def run(self, pixels: NDArray[np.uint8]) -> Outputs:
-        """`pixels` are RGB, [SIDE, SIDE, 3]."""
+        """`pixels` are RGB, at the size of its method's input."""
         self._model.interpreter.set_tensor(self._input, (pixels ^ 0x80).view(np.int8)[None])
         self._model.interpreter.invoke()
         odds = self._odds.take(self._steps("logits").view(np.uint8))
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
         maps = tuple(map(self._steps, MAP_BLOCKS))
-        pooled = self._real("pooled", self._steps("pooled").ravel())
+        pooled = self._real("halved", self._steps("halved")).mean(axis=(0, 1))
         return Outputs(pooled, maps, evidence.astype(np.float32))
 
     def _steps(self, name: str) -> NDArray[np.int8]:

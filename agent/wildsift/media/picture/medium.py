@@ -6,9 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from wildsift.core.errors import UnreadableError, WildsiftError
+from wildsift.core.terms import Method
 from wildsift.media.base import MediaType, Original, Parts
 from wildsift.media.picture import crops
 from wildsift.media.picture.decode import read_picture
+from wildsift.media.picture.embedder import RECIPE as DEFAULT_RECIPE
 from wildsift.media.picture.embedder import InceptionEmbedder, PictureEmbedder
 from wildsift.media.picture.exif import capture_time
 from wildsift.media.picture.preview import preview, question_pictures
@@ -20,7 +22,6 @@ from wildsift.system.folders import is_clip
 
 log = logging.getLogger(__name__)
 
-DEFAULT_RECIPE = "inception-v3"
 EMBEDDERS = {DEFAULT_RECIPE: InceptionEmbedder}
 
 
@@ -35,10 +36,12 @@ class PictureMedium(MediaType):
     def capture_time(self, path: Path) -> CaptureTime:
         return clip_time(path) if is_clip(path.name) else capture_time(path)
 
-    def load_embedder(self, recipe: str | None = None, file: Path | None = None) -> PictureEmbedder:
+    def load_embedder(
+        self, recipe: str | None = None, file: Path | None = None, method: Method = "default"
+    ) -> PictureEmbedder:
         if (recipe := recipe or DEFAULT_RECIPE) not in EMBEDDERS:
             raise WildsiftError(f"{recipe} is no model of pictures. Choose {DEFAULT_RECIPE}.")
-        return EMBEDDERS[recipe](ensure_model(recipe, file), _crop_embedder(file))
+        return EMBEDDERS[recipe](ensure_model(recipe, file), _crop_embedder(file), method)
 
     def preview(self, original: Original) -> Parts:
         return {"preview": preview(read_original(original))}

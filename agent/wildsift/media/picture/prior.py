@@ -20,20 +20,22 @@ Weights = Mapping[str, float]  # By the cue's name, and the "bias".
 
 @dataclass(frozen=True)
 class Prior:
-    """The last three hold weights for each `situation`."""
+    """Each mapping holds weights for each `situation`."""
 
     appearance: Floats  # For a cell of Inception's maps, with the bias last.
-    patch: Floats  # For a patch of the second look, with the bias last.
+    quick_patch: Floats  # Likewise for a patch of the quick look,
+    close_patch: Floats  # and of the close one.
     cells: Mapping[str, Weights]  # Whether a cell shows an animal.
     first_look: Mapping[str, Weights]  # Whether a frame does.
-    second_look: Mapping[str, Weights]  # The same, once its box has been looked at.
+    quick_look: Mapping[str, Weights]  # The same, once its box has been looked at.
+    close_look: Weights  # The same, from those "odds" and a close look.
 
 
 @cache
 def shipped_prior() -> Prior:
     values = json.loads(FILE.read_bytes())
-    heads = {name: np.array(values[name], np.float32) for name in ("appearance", "patch")}
-    return Prior(**values | heads)
+    heads = ("appearance", "quick_patch", "close_patch")
+    return Prior(**values | {name: np.array(values[name], np.float32) for name in heads})
 
 
 def situation(frames: int, has_past: bool) -> str:

@@ -10,7 +10,7 @@ from wildsift.media.picture.layers import Layer, distances, peak
 
 # How far the most changed cells may stand out, in brightness and in texture. Of frames in a row,
 # two empty ones mostly stay under these, and an animal that comes or goes rarely does.
-_STILL = (0.1, 0.05)
+_STILL = (0.1, 0.08)
 
 
 def twin_of(layers: Sequence[Layer], earlier: Sequence[FrameFeatures]) -> FrameFeatures | None:

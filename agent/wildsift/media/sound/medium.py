@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wildsift.core.errors import UnreadableError
+from wildsift.core.terms import Method
 from wildsift.media.base import MediaType, Original, Parts
 from wildsift.media.sound.recipe import DEFAULT_RECIPE
 from wildsift.media.times import CaptureTime
@@ -29,7 +30,9 @@ class SoundMedium(MediaType):
 
         return start_time(path)
 
-    def load_embedder(self, recipe: str | None = None, file: Path | None = None) -> "SoundEmbedder":
+    def load_embedder(
+        self, recipe: str | None = None, file: Path | None = None, method: Method = "default"
+    ) -> "SoundEmbedder":
         from wildsift.media.sound.embedder import SoundEmbedder
 
         return SoundEmbedder(recipe or DEFAULT_RECIPE, file)

@@ -22,6 +22,7 @@ from wildsift.core.people import (
     adjoins,
     detected_in,
     has_trace,
+    shows_something,
 )
 from wildsift.core.terms import Detected, Light
 from wildsift.core.words import plural
@@ -87,6 +88,10 @@ def _disputed(bursts: Sequence[Burst], foreground: Mapping[Path, list[Box]]) -> 
 def _candidates(burst: Burst) -> list[Frame]:
     """A kept burst's frames, the likeliest first. A dog's label says nothing of its owner."""
     if all(verdict == "empty" for verdict, _ in settle([case for _, case in burst])):
+        return []
+    if not shows_something(
+        (one.assessment and one.assessment.p_animal, one.label) for _, one in burst
+    ):
         return []
     odds = {
         at: case.assessment.p_animal

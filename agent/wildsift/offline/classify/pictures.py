@@ -46,7 +46,7 @@ def classify_pictures(
     quarantined = {row.file for row in given if _in_quarantine(row.file, folder)}  # Only to teach.
     gap = settings.burst_seconds
     frames = list(
-        embed_folder(folder, [method], per_subfolder, gap, settings.model, sorted(quarantined))
+        embed_folder(folder, method, per_subfolder, gap, settings.model, sorted(quarantined))
     )
     labels = _labels_by_id(frames, given)
 

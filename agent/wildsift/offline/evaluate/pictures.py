@@ -110,7 +110,8 @@ def embed_labelled(
     kept, kept_sites, lights, originals, boxes = [], [], [], [], []
     packed = {method: bytearray() for method in plan.methods}  # Grows in place, unlike an array.
     left_out: dict[str, int] = defaultdict(int)
-    for frame in embed_cameras(cameras, plan.methods, model):
+    first, *others = sorted(plan.methods)  # Only the default method finds boxes.
+    for frame in embed_cameras(cameras, first, model):
         if frame.content.light is None:
             left_out["unreadable"] += 1
         elif by_file[frame.path].label == "unsure":
@@ -124,7 +125,13 @@ def embed_labelled(
             boxes.append(frame.content.boxes)
             kept_sites.append(frame.camera)
             lights.append(frame.content.light)
-            for method in plan.methods:
+            packed[first] += frame.content.vectors[first].tobytes()
+    used = {row.file for row in kept}
+    for method in others:
+        for frame in embed_cameras(cameras, method, model):
+            if frame.path in used:
+                if method not in frame.content.vectors:
+                    raise WildsiftError(f"Cannot read {frame.path} again: {frame.content.flaw}.")
                 packed[method] += frame.content.vectors[method].tobytes()
 
     sample = Sample(

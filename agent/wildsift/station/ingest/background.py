@@ -11,9 +11,10 @@ from wildsift.core.bursts import MAX_FRAMES
 from wildsift.core.clips import Clip
 from wildsift.core.terms import Light, Method
 from wildsift.media.picture.crops import CropEmbedder
-from wildsift.media.picture.cues import HISTORY, Description, PastFrame, describe_burst, look_with
+from wildsift.media.picture.cues import HISTORY, Description, PastFrame, describe_burst
 from wildsift.media.picture.features import FrameFeatures
 from wildsift.media.picture.layers import Floats, Layer
+from wildsift.media.picture.odds import look_with
 from wildsift.media.video.embedding import describe_clip
 from wildsift.station.db import background, clips
 from wildsift.station.db.store import Store
@@ -67,7 +68,7 @@ class BackgroundHistory:
     def describe(self, burst: int, camera: str) -> list[int]:
         """Give the burst's frames their vectors, and return those frames."""
         store, described, lights = self._store, [], set()
-        for n, light, (vector, boxes, state, _) in self._descriptions(burst, camera):
+        for n, light, (vector, boxes, state) in self._descriptions(burst, camera):
             lights.add(light)
             # One such vector would break every fit of its model. Unscored, the frame is kept.
             if not np.isfinite(vector).all():

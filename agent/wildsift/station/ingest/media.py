@@ -45,7 +45,7 @@ def load_embedders(settings: StationSettings) -> Embedders:
         "sound": (settings.recorders, settings.sound_recipe, settings.sound_model),
     }
     return {
-        medium: MEDIA[medium].load_embedder(recipe, file)
+        medium: MEDIA[medium].load_embedder(recipe, file, settings.method)
         for medium, (folders, recipe, file) in chosen.items()
         if folders
     }

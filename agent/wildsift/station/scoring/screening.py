@@ -6,7 +6,16 @@ from itertools import chain
 
 from wildsift.core.bursts import MAX_SPAN_S
 from wildsift.core.clips import parse_clip
-from wildsift.core.people import ADJOINING_S, Scene, Span, adjoins, bears_on, detected_in, has_trace
+from wildsift.core.people import (
+    ADJOINING_S,
+    Scene,
+    Span,
+    adjoins,
+    bears_on,
+    detected_in,
+    has_trace,
+    shows_something,
+)
 from wildsift.core.terms import Detected, Light
 from wildsift.station.db import frames, people, previews, questions, visits
 from wildsift.station.db.frames import Frame, foreground_of
@@ -93,6 +102,8 @@ class Screening:
         scored = [frame for frame in burst if frame.p_animal is not None and not frame.label]
         unchecked = [one for one in scored if not one.checked and one.place == "folder"]
         if not unchecked or all(frame.verdict == "empty" for frame in burst):
+            return None
+        if not shows_something((frame.p_animal, frame.label) for frame in burst):
             return None
         checked = [frame for frame in burst if frame.checked]
         if not checked or any(map(self._leaves_doubt, checked)):

@@ -14,6 +14,7 @@ from wildsift.learning.kernel import Floats
 from wildsift.learning.species.visits import VisitModel, pack, unpack
 from wildsift.media.picture.crops import CropEmbedder
 from wildsift.media.picture.medium import read_original
+from wildsift.models.layout import CLOSE
 from wildsift.station.db import people, visits
 from wildsift.station.db.folders import Folder
 from wildsift.station.db.frames import Frame, boxes_of
@@ -121,7 +122,7 @@ class VisitNamer:
             with suppress(OSError, UnreadableError):
                 if self._crops and (boxes := boxes_of(frame)):
                     data = read_original(original_of(frame, self._folders))
-                    vectors.append(self._crops.vector(data, boxes[0]))
+                    vectors.append(self._crops.embed(data, boxes[0], CLOSE).vector)
         if vectors:
             return self.embedder, pack(np.array(vectors))
         return _look_of(old) if old and best else (None, None)
