@@ -12,6 +12,7 @@ from wildsift.cli.sort import sort
 from wildsift.core.finding import find
 from wildsift.media.picture.detector import PersonDetector
 from wildsift.offline.classify.pictures import classify_pictures
+from wildsift.offline.runner import Cache
 from wildsift.station.db.records import read_records
 from wildsift.station.settings import StationSettings
 
@@ -81,3 +82,21 @@ def test_a_dogs_label_does_not_hide_its_owner(card, tmp_path, capsys, monkeypatc
     assert {one.reason for one in theirs} == {"may show a person"}
     assert [find(one, []).observation for one in theirs].count("animal") == labelled
     assert f"may show a person too: {labelled} file" in " ".join(result.summary)
+
+
+def test_a_burst_with_nothing_new_is_spared_the_detector(
+    data, tmp_path, embedder, detecting, monkeypatch
+):
+    (folder := tmp_path / "camera").mkdir()
+    for number in (13, 14, 15, 31, 32, 33):  # An animal, and then the same place with none.
+        shutil.copy(data / f"rainforest/EK{number:06}.JPG", folder)
+    seen = []
+    monkeypatch.setattr(PersonDetector, "detect", lambda _, file: seen.append(file.path) or [[]])
+    monkeypatch.setattr(Cache, "get", lambda *_: None)
+    rig = Rig(
+        tmp_path, embedder, detectors={"picture": PersonDetector()}, **{"questions.per_day": 0}
+    )
+    rig.catch_up()
+    records = classify_pictures(folder, rig.settings).records
+    assert {record.verdict for record in records} == {"keep"}
+    assert len(seen) == 2 and seen[0] == seen[1] < folder / "EK000016.JPG"

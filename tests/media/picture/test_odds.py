@@ -20,10 +20,12 @@ def constant(weights, odds):
     return {situation: constant(own, odds) for situation, own in weights.items()}
 
 
-def estimate(frames, first, quick, close=5.0, available=(QUICK, CLOSE)):
+def estimate(frames, first, quick, close=5.0, still=None, available=(QUICK, CLOSE)):
     prior, looks = shipped_prior(), []
     stages = {"first_look": first, "quick_look": quick, "close_look": close}
     prior = replace(prior, **{key: constant(getattr(prior, key), stages[key]) for key in stages})
+    if still is not None:
+        prior.quick_look["lone"]["bias"] = still
 
     def second_look(frame, box, look):
         looks.append((look, box))
@@ -59,6 +61,12 @@ def test_a_frame_with_nothing_to_compare_is_looked_at_whole(frames):
     found, looks = estimate(frames[:1], first=0, quick=-4)
     assert looks[-1] == (CLOSE, Box(0, 0, 1, 1))
     assert found.odds.tolist() == [5]
+
+
+def test_what_may_be_resting_gets_a_close_look(frames):
+    found, looks = estimate(frames, first=0, quick=-4, still=0.5)
+    assert [look for look, _ in looks] == [QUICK, CLOSE] * 3
+    assert found.still_odds.tolist() == [5] * 3
 
 
 def test_a_look_that_cannot_be_taken_does_not_count(frames):

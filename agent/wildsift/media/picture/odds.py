@@ -72,7 +72,9 @@ def estimate_odds(compared: Comparison, second_look: SecondLook, prior: Prior) -
         still_odds[sharing] = log_odds(prior.quick_look[alone], still_cues | seen)[sharing]
         looked[sharing] = 1
         closer = close_look_at(box, actual)
-        is_doubtful = abs(odds[frame]) < CLOSE_CALL or closer is not box
+        # Of a frame that is otherwise empty, the still odds decide whether it stays.
+        deciding = still_odds if odds[frame] <= -CLOSE_CALL else odds
+        is_doubtful = abs(deciding[frame]) < CLOSE_CALL or closer is not box
         if is_doubtful and (patches := second_look(frame, closer, CLOSE)) is not None:
             seen = look_cues(prior.close_patch, patches)
             for values in odds, still_odds:
