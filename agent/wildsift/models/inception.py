@@ -15,7 +15,7 @@ _BATCH_NORM_EPSILON = 1e-3
 
 
 class Inception:
-    """Outputs: a map for each of MAP_BLOCKS, the last map "halved", and ImageNet's "logits"."""
+    """Outputs: a map for each of MAP_BLOCKS, "pooled", and ImageNet's "logits" at each cell."""
 
     def __init__(self, weights: Mapping[str, NDArray[Any]], graph: Graph) -> None:
         self._weights, self._graph = weights, graph
@@ -122,9 +122,11 @@ class Inception:
         return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))])
 
     def _heads(self, x: Tensor) -> None:
-        # The reader takes the rest of the mean, so that no layer depends on the picture's size.
-        zeros, quarters = np.zeros(len(x.units)), np.full((len(x.units), 2, 2), 1 / 4)
-        self._graph.convolve("halved", x, quarters, zeros, stride=2, padded=False, output=True)
+        # The mean in two steps, since XNNPACK's quick depthwise kernels end at 25 taps.
+        zeros = np.zeros(len(x.units))
+        two, four = (np.full((len(zeros), side, side), 1 / side**2) for side in (2, 4))
+        halved = self._graph.convolve("halved", x, two, zeros, stride=2, padded=False)
+        self._graph.convolve("pooled", halved, four, zeros, padded=False, output=True)
         weights, bias = self._get("fc.weight")[:, None, None], self._get("fc.bias")
         self._graph.convolve("logits", x, weights, bias, relu=False, output=True)
 

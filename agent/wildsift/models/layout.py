@@ -8,7 +8,7 @@ import numpy as np
 IMAGENET_MEAN, IMAGENET_DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
 # Inception-v3
-SIDE = 299  # As it was trained. The graph also takes smaller pictures.
+SIDE = 299
 MAP_BLOCKS = ("Mixed_5d", "Mixed_6b", "Mixed_6e")
 MAP_DEPTH = 64
 

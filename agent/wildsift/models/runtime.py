@@ -3,9 +3,10 @@
 import ctypes
 import mmap
 import os
+import struct
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -49,10 +50,17 @@ class Model:
     """A model file that is loaded whenever it is needed, with the cores that its thread may use."""
 
     def __init__(
-        self, path: Path, content: bytes | None = None, large: bool = False, shape: Shape = ()
+        self,
+        path: Path,
+        edited: Callable[[], bytes] | None = None,
+        large: bool = False,
+        shape: Shape = (),
     ) -> None:
-        """A `large` one is never in memory beside another model of the same thread."""
-        self._path, self._content, self._large, self._shape = path, content, large, shape
+        """`edited` gives the file as changed in memory, and `shape` is that of its input.
+
+        A `large` one is never in memory beside another model of the same thread.
+        """
+        self._path, self._edited, self._large, self._shape = path, edited, large, shape
         self._interpreter: Any = None
         self._cores = 0
 
@@ -60,14 +68,14 @@ class Model:
     def interpreter(self) -> Any:
         if self._cores != _thread.cores:
             self.unload()
-            if not (self._content or self._path.is_file()):
+            if not self._path.is_file():
                 raise ModelFileError(f"The model file {self._path} is gone. Start wildsift again.")
             for model in _thread.models:
                 if model._large or self._large:
                     model.unload()
             _thread.models.add(self)
             self._interpreter = open_interpreter(
-                self._path, self._content, _thread.cores, self._shape
+                self._path, self._edited, _thread.cores, self._shape
             )
             self._cores = _thread.cores
         return self._interpreter
@@ -79,17 +87,17 @@ class Model:
 
 
 def open_interpreter(
-    path: Path, content: bytes | None = None, cores: int = 1, shape: Shape = ()
+    path: Path, edited: Callable[[], bytes] | None = None, cores: int = 1, shape: Shape = ()
 ) -> Any:
-    """Ready to run. `content` is the file as changed in memory, and `shape` that of its input."""
-    source = {"model_content": content} if content else {"model_path": str(path)}
+    """An interpreter that is ready to run."""
     try:
+        source = {"model_content": edited()} if edited else {"model_path": str(path)}
         interpreter = Interpreter(**source, num_threads=cores)
         if shape:
             interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
         with _without_greeting():
             interpreter.allocate_tensors()
-    except (ValueError, RuntimeError) as error:
+    except (ValueError, RuntimeError, struct.error) as error:
         raise ModelFileError(
             f"The model file {path} is damaged or is not a .tflite model. "
             "Replace it with the file that `wildsift model fetch` makes."

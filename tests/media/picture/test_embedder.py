@@ -11,6 +11,7 @@ from testkit.frames import burst
 from wildsift.core.errors import WildsiftError
 from wildsift.media.picture.decode import decode
 from wildsift.media.picture.embedder import SMALL_SIDE, InceptionEmbedder
+from wildsift.models.any_size import without_last_mean
 from wildsift.models.fetch import build_model, hub_weights
 from wildsift.models.graph import Graph
 from wildsift.models.layout import MAP_BLOCKS, SIDE
@@ -32,7 +33,9 @@ def cosine(left, right):
 
 @pytest.mark.parametrize("side", [SIDE, SMALL_SIDE])
 def test_the_whole_graph_runs_in_xnnpack(model_file, side):
-    interpreter = open_interpreter(model_file, shape=(1, side, side, 3))
+    interpreter = open_interpreter(
+        model_file, without_last_mean(model_file), shape=(1, side, side, 3)
+    )
     # A layer that fell off would split the delegate, or make an output or read the input itself.
     [delegate] = [op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE"]
     assert interpreter.get_input_details()[0]["index"] in delegate["inputs"]
@@ -43,11 +46,14 @@ def test_the_whole_graph_runs_in_xnnpack(model_file, side):
     ("method", "side", "least"), [("paper", SIDE, 0.99), ("default", SMALL_SIDE, 0.98)]
 )
 def test_int8_follows_float_on_frames_not_used_for_calibration(
-    data, model_file, method, side, least
+    data, model_file, tmp_path, method, side, least
 ):
     """The small input's mean is of a quarter as many cells, so less rounding cancels."""
     recipe, embedder = load_recipe("inception-v3"), InceptionEmbedder(model_file, method=method)
-    exact = Interpreter(model_content=build_model(hub_weights(recipe, recipe.build), None))
+    (file := tmp_path / "float").write_bytes(
+        sealed(build_model(hub_weights(recipe, recipe.build), None), "0")
+    )
+    exact = Interpreter(model_content=without_last_mean(file))
     exact.resize_tensor_input(0, (1, side, side, 3))
     exact.allocate_tensors()
     outputs = {out["name"]: out["index"] for out in exact.get_output_details()}

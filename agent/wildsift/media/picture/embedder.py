@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from wildsift.media.picture.light import light_of
 from wildsift.media.picture.resize import resize
 from wildsift.media.picture.stillness import shared, twin_of
 from wildsift.media.picture.strips import blank_strips
+from wildsift.models.any_size import without_last_mean
 from wildsift.models.layout import MAP_BLOCKS
 from wildsift.models.layout import SIDE as SIDE
 from wildsift.models.recipe import load_recipe
@@ -76,15 +78,18 @@ class InceptionEmbedder(PictureEmbedder):
         """For the paper's method, each frame has a pass of its own at the full size."""
         self.crops, self._shares_passes = crops, method != "paper"
         self._side = SIDE if method == "paper" else SMALL_SIDE
-        edition = sealed_edition(path)
+        edition, recipe = sealed_edition(path), load_recipe(RECIPE)
         if edition is None:
             raise _unfit(path, "is damaged, or is not the picture model that wildsift builds")
-        if edition != load_recipe(RECIPE).edition:
+        if edition != recipe.edition or not recipe.build:
             raise _unfit(path, "was built by another version of wildsift")
         self.id = f"{RECIPE}-{edition}-{_REVISION}-{self._side}"
-        self._model = Model(path, shape=(1, self._side, self._side, 3))
+        self._model = Model(
+            path, partial(without_last_mean, path), shape=(1, self._side, self._side, 3)
+        )
         self._input = self._model.interpreter.get_input_details()[0]["index"]
         self._outputs = {out["name"]: out for out in self._model.interpreter.get_output_details()}
+        self._reach = np.float32(recipe.build.ranges["halved"])  # What its 1.0 stands for.
         every_step = np.arange(256, dtype=np.uint8).view(np.int8)
         # A table spares 64,000 exponentials a frame. In float32 they could overflow.
         self._odds = np.exp(self._real("logits", every_step), dtype=np.float64)
@@ -111,7 +116,7 @@ class InceptionEmbedder(PictureEmbedder):
         odds = self._odds.take(self._steps("logits").view(np.uint8))
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
         maps = tuple(map(self._steps, MAP_BLOCKS))
-        pooled = self._real("halved", self._steps("halved")).mean(axis=(0, 1))
+        pooled = self._reach * self._real("halved", self._steps("halved")).mean(axis=(0, 1))
         return Outputs(pooled, maps, evidence.astype(np.float32))
 
     def _steps(self, name: str) -> NDArray[np.int8]:
