@@ -6,7 +6,7 @@ from wildsift.core.boxes import Box
 from wildsift.core.finding import find
 from wildsift.core.records import Naming, Record
 
-FRAMES_A_VISIT = 3  # Each costs a second look.
+FRAMES_A_VISIT = 3  # Each costs a close look.
 SURE = 0.9  # A probability from which a name is worth counting on.
 
 

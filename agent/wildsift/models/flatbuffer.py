@@ -20,7 +20,7 @@ class Flatbuffer:
         self._model.version, self._model.operatorCodes = 3, []
         self._model.buffers = [schema.BufferT()]
         self._model.subgraphs, self._model.signatureDefs = [], []
-        self._buffers: dict[bytes, int] = {}
+        self._shared: dict[bytes, int] = {}  # The buffers of finished graphs.
         self.start_graph()
 
     def start_graph(self) -> None:
@@ -35,6 +35,8 @@ class Flatbuffer:
         place = len(self._model.subgraphs)
         self._model.signatureDefs.append(schema.SignatureDefT(inputs, outputs, name, place))
         self._model.subgraphs.append(self.graph)
+        buffers = enumerate(self._model.buffers[1:], 1)
+        self._shared = {buffer.data.tobytes(): number for number, buffer in buffers}
 
     def tensor(
         self,
@@ -60,10 +62,10 @@ class Flatbuffer:
 
     def constant(self, name: str, values: Array, scales: Array | None = None, axis: int = 0) -> int:
         index = self.tensor(name, values.shape, values.dtype.name, scales, 0, axis)
-        if (data := values.tobytes()) not in self._buffers:
-            self._buffers[data] = len(self._model.buffers)
-            self._model.buffers.append(schema.BufferT(np.frombuffer(data, np.uint8)))
-        self.graph.tensors[index].buffer = self._buffers[data]
+        data, buffers = values.tobytes(), self._model.buffers
+        self.graph.tensors[index].buffer = self._shared.get(data, len(buffers))
+        if data not in self._shared:
+            buffers.append(schema.BufferT(np.frombuffer(data, np.uint8)))
         return index
 
     def operator(

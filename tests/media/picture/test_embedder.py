@@ -34,7 +34,7 @@ def cosine(left, right):
 @pytest.mark.parametrize("side", [SIDE, SMALL_SIDE])
 def test_the_whole_graph_runs_in_xnnpack(model_file, side):
     interpreter = open_interpreter(
-        model_file, without_last_mean(model_file), shape=(1, side, side, 3)
+        model_file, lambda: without_last_mean(model_file), shape=(1, side, side, 3)
     )
     # A layer that fell off would split the delegate, or make an output or read the input itself.
     [delegate] = [op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE"]
@@ -50,9 +50,7 @@ def test_int8_follows_float_on_frames_not_used_for_calibration(
 ):
     """The small input's mean is of a quarter as many cells, so less rounding cancels."""
     recipe, embedder = load_recipe("inception-v3"), InceptionEmbedder(model_file, method=method)
-    (file := tmp_path / "float").write_bytes(
-        sealed(build_model(hub_weights(recipe, recipe.build), None), "0")
-    )
+    (file := tmp_path / "float").write_bytes(build_model(hub_weights(recipe, recipe.build), None))
     exact = Interpreter(model_content=without_last_mean(file))
     exact.resize_tensor_input(0, (1, side, side, 3))
     exact.allocate_tensors()
@@ -139,7 +137,7 @@ def test_a_broken_or_wrong_file_is_refused_in_one_line(tmp_path, model_file, spo
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_file_does_not_stay_resident_beside_its_copy(tmp_path, model_file):
     path = shutil.copy(model_file, tmp_path / "model.tflite")
-    embedder = InceptionEmbedder(path, method="paper")
-    embedder.run(np.zeros((SIDE, SIDE, 3), np.uint8))
+    interpreter = open_interpreter(path)
+    interpreter.invoke()
     mapping = Path("/proc/self/smaps").read_text().partition(str(path))[2]
     assert int(re.search(r"Rss: +(\d+) kB", mapping)[1]) < 5000

@@ -89,7 +89,9 @@ class InceptionEmbedder(PictureEmbedder):
         )
         self._input = self._model.interpreter.get_input_details()[0]["index"]
         self._outputs = {out["name"]: out for out in self._model.interpreter.get_output_details()}
-        self._reach = np.float32(recipe.build.ranges["halved"])  # What its 1.0 stands for.
+        self._reach = np.array(
+            recipe.build.ranges["halved"], np.float32
+        )  # What its 1.0 stands for.
         every_step = np.arange(256, dtype=np.uint8).view(np.int8)
         # A table spares 64,000 exponentials a frame. In float32 they could overflow.
         self._odds = np.exp(self._real("logits", every_step), dtype=np.float64)
