@@ -58,6 +58,8 @@ def test_files_as_people_save_them_equal_a_clean_one(card, text):
         (CLEAN + "south/a,b.jpg,empty\n", "row 4 has more cells"),
         ("file,note\nnorth/a.jpg,x\n", "no column named label"),
         ("file,label,Label\n", "two columns named label"),
+        ("file,label,site,Site\n", "two columns named site"),
+        ("filename,label,filename\n", "two columns named file"),
         ("file,label\n", "holds no labels"),
         ("", "no column named file"),
     ],

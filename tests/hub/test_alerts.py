@@ -22,7 +22,7 @@ from wildsift.core.watchlist import Rules
 from wildsift.hub.alerts import delivery
 from wildsift.hub.alerts.notices import Notice
 from wildsift.hub.alerts.sender import WAIT_FOR_PICTURE_S, Sender
-from wildsift.hub.db import alerts
+from wildsift.hub.db import alerts, species
 from wildsift.hub.db.store import Store
 from wildsift.hub.results import Results
 from wildsift.hub.settings import HubSettings
@@ -194,6 +194,19 @@ def test_a_station_is_sent_the_watchlist_whenever_it_has_another(station, client
     station.acknowledge(watch)
     client.submit("/alerts/rules", per_hour=6)
     wait_for(lambda: not station.heard("watch")[-1].active)
+
+
+def test_a_listed_name_with_a_comma_stays_whole(tmp_path, mosquitto):
+    with closing(Store(tmp_path)) as store, store.writing() as db:
+        species.count_uses(db, ["Deer, red"], 1)
+    hub = RunningHub(tmp_path, mosquitto.url).start()
+    try:
+        page = (
+            hub.client().submit("/alerts/rules", species="Deer, red\r\npuma, lynx", per_hour=6).text
+        )
+    finally:
+        hub.stop()
+    assert ">Deer, red\npuma\nlynx</textarea>" in page
 
 
 def test_home_assistant_discovers_each_station(tmp_path, mosquitto):

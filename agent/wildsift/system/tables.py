@@ -63,7 +63,8 @@ def read_table(
     """The rows under the first one that names the required columns, less empty rows.
 
     `aliases` gives a column's other names, best first: {"file": ["filename", "path"]}. Where one
-    of several columns will do, they are required as "label|species".
+    of several columns will do, they are required as "label|species". A column named in either
+    must not come twice.
     """
     read, start, columns = _find_header(path, required, aliases or {})
     lines = read(strict=True)  # Or an open quote would swallow rows.
@@ -205,7 +206,8 @@ def _find_header(
             columns = _column_names(cells, aliases)
             lacking = [names for names in required if set(names.split("|")).isdisjoint(columns)]
             if not lacking:
-                if twice := [n for n in "|".join(required).split("|") if columns.count(n) > 1]:
+                known = [*"|".join(required).split("|"), *aliases]
+                if twice := [name for name in known if columns.count(name) > 1]:
                     raise WildsiftError(f"{path} has two columns named {twice[0]}. Rename one.")
                 found[way] = read, number, columns
                 break
@@ -227,7 +229,7 @@ def _column_names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) ->
     columns = [_column_name(cell) for cell in cells]
     for name, others in aliases.items():
         if found := [other for other in map(_column_name, [name, *others]) if other in columns]:
-            columns[columns.index(found[0])] = name
+            columns = [name if column == found[0] else column for column in columns]
     return columns
 
 

@@ -44,7 +44,7 @@ class DeploymentTable(NamedTuple):
 
 def read_deployments(path: Path, known: Deployments) -> DeploymentTable:
     """The known deployments, with the table's put in. An empty cell keeps what was known."""
-    rows = list(read_table(path, ["camera"], _ALIASES))
+    rows = list(read_table(path, ["camera"], dict.fromkeys(_COLUMNS, ()) | _ALIASES))
     if not rows:
         raise WildsiftError(f"{path} has no rows. Add one for each camera.")
     columns, notes = _recognise(path, rows[0].cells.keys() - {"camera"})

@@ -112,7 +112,7 @@ class _Table:
         self._last_frame: tuple[str, str | None, str] | None = None
 
     def rows(self) -> Iterator[Row]:
-        for row in read_table(self._path, _REQUIRED, _ALIASES):
+        for row in read_table(self._path, _REQUIRED, dict.fromkeys(_OPTIONAL, ()) | _ALIASES):
             blank_not_given(row.cells, *_OPTIONAL)
             yield row
 

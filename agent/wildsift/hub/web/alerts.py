@@ -35,7 +35,10 @@ def save_rules(
     any_animal: Annotated[bool, Form()] = False,
     digest_hour: Annotated[int | None, Form()] = None,
 ) -> Response:
-    names = [name for part in re.split(r"[,;\n]", wanted) if (name := " ".join(part.split()))]
+    # A listed name may hold a comma, as in "Deer, red".
+    listed = {fold(name) for medium in TRAITS for name in species.known(ctx.db, medium)}
+    lines = ([one] if fold(one) in listed else re.split("[,;]", one) for one in wanted.splitlines())
+    names = [name for parts in lines for part in parts if (name := " ".join(part.split()))]
     for medium in TRAITS:
         names = species.resolve(ctx.db, medium, names)
     try:
