@@ -19,7 +19,7 @@ class Flatbuffer:
         self._model = schema.ModelT()
         self._model.version, self._model.operatorCodes = 3, []
         self._model.buffers = [schema.BufferT()]
-        self._model.subgraphs, self._model.signatureDefs = [], []
+        self._model.subgraphs = []
         self._shared: dict[bytes, int] = {}  # The buffers of finished graphs.
         self.start_graph()
 
@@ -32,8 +32,8 @@ class Flatbuffer:
             [schema.TensorMapT(self.graph.tensors[index].name, index) for index in indices]
             for indices in (self.graph.inputs, self.graph.outputs)
         )
-        place = len(self._model.subgraphs)
-        self._model.signatureDefs.append(schema.SignatureDefT(inputs, outputs, name, place))
+        signature = schema.SignatureDefT(inputs, outputs, name, len(self._model.subgraphs))
+        self._model.signatureDefs = [*(self._model.signatureDefs or ()), signature]
         self._model.subgraphs.append(self.graph)
         buffers = enumerate(self._model.buffers[1:], 1)
         self._shared = {buffer.data.tobytes(): number for number, buffer in buffers}

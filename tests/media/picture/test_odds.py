@@ -66,7 +66,7 @@ def test_a_frame_with_nothing_to_compare_is_looked_at_whole(frames):
 def test_what_may_be_resting_gets_a_close_look(frames):
     found, looks = estimate(frames, first=0, quick=-4, still=0.5)
     assert [look for look, _ in looks] == [QUICK, CLOSE] * 3
-    assert found.still_odds.tolist() == [5] * 3
+    assert (found.odds.tolist(), found.still_odds.tolist()) == ([-4] * 3, [5] * 3)
 
 
 def test_a_look_that_cannot_be_taken_does_not_count(frames):

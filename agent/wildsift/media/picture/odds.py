@@ -72,12 +72,15 @@ def estimate_odds(compared: Comparison, second_look: SecondLook, prior: Prior) -
         still_odds[sharing] = log_odds(prior.quick_look[alone], still_cues | seen)[sharing]
         looked[sharing] = 1
         closer = close_look_at(box, actual)
-        # Of a frame that is otherwise empty, the still odds decide whether it stays.
-        deciding = still_odds if odds[frame] <= -CLOSE_CALL else odds
-        is_doubtful = abs(deciding[frame]) < CLOSE_CALL or closer is not box
-        if is_doubtful and (patches := second_look(frame, closer, CLOSE)) is not None:
+        if abs(odds[frame]) < CLOSE_CALL or closer is not box:
+            doubtful = [odds, still_odds]
+        elif odds[frame] < 0 and abs(still_odds[frame]) < CLOSE_CALL:
+            doubtful = [still_odds]  # Only an animal at rest would keep this frame.
+        else:
+            continue
+        if (patches := second_look(frame, closer, CLOSE)) is not None:
             seen = look_cues(prior.close_patch, patches)
-            for values in odds, still_odds:
+            for values in doubtful:
                 values[sharing] = log_odds(prior.close_look, {"odds": values[sharing]} | seen)
     return estimate
 
