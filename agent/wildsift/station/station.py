@@ -1,7 +1,7 @@
 """The station's whole logic, in one thread and without a network: messages in, an outbox out."""
 
-import itertools
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -65,6 +65,7 @@ class Station:
             self.folders = folders = watched_folders(store, settings)
             self.intake = Intake(store, settings, folders)
             self._pipelines = pipelines(store, settings, folders, self.intake, embedders)
+            self._sources = deque(pipeline.source for pipeline in self._pipelines.values())
             self.budget = Budget(store)
             self.learners = ModelCache(store, settings.regions, self._fit, self._is_watched)
             self._previews = previews = Previews(store, folders)
@@ -166,13 +167,14 @@ class Station:
             return True
         self._survey = None
         described: list[int] = []
-        sources = [pipeline.source for pipeline in self._pipelines.values()]
-        for source in itertools.cycle(tuple(sources)):
-            if source in sources and (frames := source.take()) is not None:
-                described += frames
-            elif source in sources:
-                sources.remove(source)
-            if not sources or time.monotonic() > deadline:
+        # Media take turns by the slice, as each unloads the other's networks to save memory.
+        self._sources.rotate()
+        sources = list(self._sources)
+        while sources:
+            if (frames := sources[0].take()) is None:
+                del sources[0]
+            described += frames or []
+            if time.monotonic() > deadline:
                 break
         if described:
             self.learners.score_new(described)

@@ -91,7 +91,7 @@ class Network:
         # The interpreter is about to make a third copy of the weights.
         del builder
         release_pages(self._content)
-        stretch = Model(self._path, lambda: content)
+        stretch = Model(self._path, lambda: content, large=True)
         stretch.interpreter.get_input_details()  # A damaged file must show now.
 
         def run(values: Samples) -> Samples:
