@@ -1,6 +1,6 @@
 """Fit models/empties-prior.json to forests and hillside, and cross-validate it.
 
-Needs WILDSIFT_DATA, 6 GB of memory and half an hour; what the networks compute is cached.
+Needs WILDSIFT_DATA, 6 GB of memory and ten minutes; what the networks compute is cached.
 Forests is split into folds by visit, and hillside by stretches of its season. Each stage is fitted
 once without each fold, and hands the next stage what it makes of the fold that it did not see.
 With --across, it only fits to each set alone and prints the figures of the other.

@@ -32,7 +32,7 @@ RECIPE = "inception-v3"
 # 1080p and 4K frames decode at half the size again. The accuracy is measured at this size.
 DETAIL = 256
 # The default method's input, at a third of the work. Its pixel cues and further looks see the
-# detail. Like SIDE it is 32 n + 11, at which the last map has an even number of cells.
+# detail. Like SIDE it is 64 n + 43, at which the last map has an even number of cells.
 SMALL_SIDE = 171
 _REVISION = 5  # Counts the changes outside the model file that alter features, as in decoding.
 _ANIMAL_CLASSES = 398  # ImageNet lists its animals first.
