@@ -150,9 +150,16 @@ def test_a_recording_is_heard_and_its_answer_changes_the_model(
     # One by its key, one by completion on its scientific name, and one that no model knows.
     first, second = page.locator("#choices small").all_inner_texts()[:2]
     page.keyboard.press("1")
+    held = []
+    page.route("**/api/species/sound", lambda route: held.append(route))
     page.keyboard.press("s")
     page.keyboard.type(second[:-1])
     page.keyboard.press("ArrowDown")
+    # The list of names comes late, as on a slow link, and must not undo that choice.
+    page.locator("#match-0").evaluate("option => (option.dataset.old = true)")
+    wait_for(lambda: page.wait_for_timeout(10) or held)[0].continue_()
+    expect(page.locator("#match-0[data-old]")).to_have_count(0)
+    expect(page.locator("#match-0")).to_have_attribute("aria-selected", "true")
     page.keyboard.press("Enter")
     page.keyboard.type("Garden gate\n")
     assert "Garden gate" not in recorded(state, frame).detections

@@ -30,7 +30,13 @@ export function reset(card, named, atOnce) {
 function loadNames() {
   const wanted = medium;
   lists[wanted] ??= [];
-  api(`species/${wanted}`).then((names) => complete((lists[wanted] = names.map(entry))), () => {});
+  api(`species/${wanted}`).then((names) => {
+    const [marked, , isKnown] = matches[active] ?? [];
+    complete((lists[wanted] = names.map(entry)));
+    // The list may come just after a name was marked, and Enter must still take that one.
+    const place = matches.findIndex(([name]) => name === marked);
+    if (isKnown && place >= 0) highlight(place);
+  }, () => {});
 }
 
 // Takes a word that was begun outside the field.
