@@ -87,12 +87,8 @@ def embed_cameras(
 ) -> Iterator[Frame]:
     """The frames in the order given."""
     total, number = sum(len(burst) for bursts in cameras.values() for burst in bursts), 0
-    with (
-        Runner(
-            partial(PictureMedium().load_embedder, file=model, method=method), _MAX_WORKERS
-        ) as runner,
-        progress_bar("Embedding frames", total) as advance,
-    ):
+    load = partial(PictureMedium().load_embedder, file=model, method=method)
+    with Runner(load, _MAX_WORKERS) as runner, progress_bar("Embedding frames", total) as advance:
         for camera, bursts in cameras.items():
             for burst, contents in zip(bursts, _contents(runner, bursts, method), strict=True):
                 for shot, content in zip(burst, contents, strict=True):
@@ -105,8 +101,7 @@ def _contents(
     runner: Runner[PictureEmbedder], bursts: Bursts, method: Method
 ) -> Iterator[list[Content]]:
     # A burst's vectors depend on all bursts before it, so each key goes into the next.
-    crops = runner.embedder.crops
-    key, keys = f"{runner.embedder.id} {recipe_id(method, crops)}".encode(), []
+    key, keys = f"{runner.embedder.id} {recipe_id(method, runner.embedder.crops)}".encode(), []
     for burst in bursts:
         keys.append(key := cache_key(key, (shot.path for shot in burst)))
     history: dict[Light, deque[tuple[list[Path], Content]]] = defaultdict(

@@ -89,9 +89,8 @@ class InceptionEmbedder(PictureEmbedder):
         )
         self._input = self._model.interpreter.get_input_details()[0]["index"]
         self._outputs = {out["name"]: out for out in self._model.interpreter.get_output_details()}
-        self._reach = np.array(
-            recipe.build.ranges["halved"], np.float32
-        )  # What its 1.0 stands for.
+        # "halved" was built as a hidden layer, whose declared 1.0 stands for its whole range.
+        self._halved_range = np.array(recipe.build.ranges["halved"], np.float32)
         every_step = np.arange(256, dtype=np.uint8).view(np.int8)
         # A table spares 64,000 exponentials a frame. In float32 they could overflow.
         self._odds = np.exp(self._real("logits", every_step), dtype=np.float64)
@@ -118,7 +117,7 @@ class InceptionEmbedder(PictureEmbedder):
         odds = self._odds.take(self._steps("logits").view(np.uint8))
         evidence = np.log(odds[..., :_ANIMAL_CLASSES].sum(-1) / odds[..., _ANIMAL_CLASSES:].sum(-1))
         maps = tuple(map(self._steps, MAP_BLOCKS))
-        pooled = self._reach * self._real("halved", self._steps("halved")).mean(axis=(0, 1))
+        pooled = self._halved_range * self._real("halved", self._steps("halved")).mean(axis=(0, 1))
         return Outputs(pooled, maps, evidence.astype(np.float32))
 
     def _steps(self, name: str) -> NDArray[np.int8]:
